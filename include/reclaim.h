@@ -1,0 +1,90 @@
+/* reclaim: exact time and memory figures for any stretch of a program.
+ *
+ * Every function may be called from any thread, and in the child of a fork. None may be called
+ * from a signal handler. The library never prints, exits or aborts. */
+#ifndef RECLAIM_H
+#define RECLAIM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum {
+    RC_OK = 0,
+    RC_ERR_NOMEM,
+    RC_ERR_INVALID,
+    RC_ERR_UNSUPPORTED,
+    RC_ERR_GONE,
+    RC_ERR_DENIED,
+    RC_ERR_IO,
+    RC_ERR_PARSE,
+    RC_ERR_LIMIT,
+    RC_ERR_STOPPED
+} rc_status;
+
+/* A short phrase for a status, in static storage. */
+const char *rc_status_text(rc_status status);
+
+/* A figure that the system may be unable to give. Use `value` only when `valid`. */
+typedef struct {
+    uint64_t value;
+    bool valid;
+} rc_reading;
+
+/* The resident memory of this process over a scope. */
+typedef struct {
+    bool valid; /* false where the system tells nothing: ignore the other fields */
+    bool exact; /* false where the peak was sampled, and so is a lower bound */
+    uint64_t start_bytes;
+    uint64_t end_bytes;
+    int64_t delta_bytes;
+    uint64_t peak_bytes;      /* the highest point above the start; never below the delta */
+    uint64_t tolerance_bytes; /* how far the system's own counter may be off */
+} rc_host_usage;
+
+/* This process's live allocations on one GPU over a scope. */
+typedef struct {
+    int ordinal; /* CUDA's number for the device */
+    bool exact;  /* false where the peak is a lower bound */
+    uint64_t start_bytes;
+    uint64_t end_bytes;
+    int64_t delta_bytes;
+    uint64_t peak_bytes;       /* the highest point above the start */
+    uint64_t cached_bytes;     /* at the end: held by the allocator and not in use */
+    rc_reading other_bytes;    /* at the end: the driver's figure, less live and cached bytes */
+    rc_reading capacity_bytes; /* the size of the device */
+} rc_gpu_usage;
+
+/* Devices with this ordinal or a higher one are not measured. */
+#define RC_MAX_GPUS 32
+
+typedef struct {
+    double seconds;
+    double cpu_seconds; /* of all this process's threads */
+    rc_host_usage host;
+    size_t gpu_count;
+    rc_gpu_usage gpus[RC_MAX_GPUS]; /* the devices in use, by rising ordinal */
+} rc_measurement;
+
+typedef struct rc_scope rc_scope;
+
+/* Starts measuring. Scopes may nest and overlap freely, and each sees the whole process.
+ * On Linux this restarts the kernel's peak counter, which getrusage() reports as ru_maxrss;
+ * RECLAIM_HOST_PEAK=sampled in the environment leaves that counter alone.
+ * RC_ERR_NOMEM: *out is NULL. */
+rc_status rc_scope_begin(rc_scope **out);
+
+/* The figures so far. The scope stays open. One that was inherited over a fork is inexact. */
+rc_status rc_scope_read(rc_scope *scope, rc_measurement *out);
+
+/* Ends and frees the scope. `out` may be NULL. */
+rc_status rc_scope_end(rc_scope *scope, rc_measurement *out);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,104 @@
+/* Matches CUDA ordinals to NVML's devices. The two number the cards differently, and only CUDA
+ * obeys CUDA_VISIBLE_DEVICES, so the UUID is the link. */
+#include "gpu/driver.h"
+
+#include "gpu/nvml.h"
+#include "os/os.h"
+
+#include <stdio.h>
+
+enum { UUID_BYTES = 16 };
+
+typedef struct {
+    bool known;
+    rc_nvml_device handle; /* NULL where NVML doesn't know the device */
+    rc_reading capacity_bytes;
+} link;
+
+static link links[RC_MAX_GPUS];
+static int64_t owner;
+
+/* The driver's state doesn't survive a fork, so a child of its first user learns nothing. */
+static bool usable(void)
+{
+    if (!owner)
+        owner = rc_os_pid();
+    return owner == rc_os_pid();
+}
+
+static rc_nvml_device find_by_uuid(const unsigned char uuid[UUID_BYTES])
+{
+    static const char *const kinds[] = {"GPU", "MIG"};
+    rc_nvml_device handle = NULL;
+    for (size_t k = 0; k < RC_COUNT(kinds) && !handle; k++) {
+        char text[RC_CARD_TEXT_BYTES];
+        int length = snprintf(text, sizeof text, "%s", kinds[k]);
+        for (int i = 0; i < UUID_BYTES; i++) {
+            bool dash = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+            length += snprintf(text + length, sizeof text - (size_t)length, "%s%02x",
+                               dash ? "-" : "", uuid[i]);
+        }
+        handle = rc_nvml_by_uuid(text);
+    }
+    return handle;
+}
+
+/* These calls need no context, and fail harmlessly if the program has not initialised CUDA. */
+static link make_link(int ordinal)
+{
+    void *cuda = rc_os_library_find(rc_os_cuda_library);
+    if (!cuda)
+        return (link){0};
+    rc_os_function get_device = rc_os_library_symbol(cuda, "cuDeviceGet");
+    rc_os_function get_size = rc_os_library_symbol(cuda, "cuDeviceTotalMem_v2");
+    rc_os_function get_uuid = rc_os_library_symbol(cuda, "cuDeviceGetUuid_v2");
+    if (!get_uuid)
+        get_uuid = rc_os_library_symbol(cuda, "cuDeviceGetUuid");
+    int device;
+    if (!get_device || ((int (*)(int *, int))get_device)(&device, ordinal) != 0)
+        return (link){0};
+
+    link made = {.known = true};
+    size_t bytes;
+    if (get_size && ((int (*)(size_t *, int))get_size)(&bytes, device) == 0)
+        made.capacity_bytes = rc_known(bytes);
+    unsigned char uuid[UUID_BYTES];
+    if (get_uuid && ((int (*)(unsigned char *, int))get_uuid)(uuid, device) == 0)
+        made.handle = find_by_uuid(uuid);
+    return made;
+}
+
+void rc_driver_read(int ordinal, bool brief, rc_card *out)
+{
+    *out = (rc_card){0};
+    if (ordinal < 0 || ordinal >= RC_MAX_GPUS)
+        return;
+    rc_os_lock(RC_LOCK_DRIVER);
+    if (usable()) {
+        link *device = &links[ordinal];
+        if (!device->known)
+            *device = make_link(ordinal);
+        out->capacity_bytes = device->capacity_bytes;
+        if (device->handle)
+            out->own_bytes = rc_nvml_process_bytes(device->handle, rc_os_pid());
+        if (device->handle && !brief)
+            rc_nvml_describe(device->handle, out);
+    }
+    rc_os_unlock(RC_LOCK_DRIVER);
+}
+
+size_t rc_driver_list(rc_card *out, size_t room)
+{
+    size_t found = 0;
+    rc_os_lock(RC_LOCK_DRIVER);
+    unsigned count = usable() ? rc_nvml_count() : 0;
+    for (unsigned i = 0; i < count && found < room; i++) {
+        rc_nvml_device handle = rc_nvml_by_index(i);
+        if (!handle)
+            continue; /* one that this user may not open */
+        out[found] = (rc_card){.own_bytes = rc_nvml_process_bytes(handle, rc_os_pid())};
+        rc_nvml_describe(handle, &out[found++]);
+    }
+    rc_os_unlock(RC_LOCK_DRIVER);
+    return found;
+}

@@ -1,0 +1,142 @@
+#include "gpu/nvml.h"
+
+#include "base/buffer.h"
+#include "os/os.h"
+
+#include <string.h>
+
+enum {
+    INSUFFICIENT_SIZE = 7,
+    MEMORY_V2_VERSION = sizeof(rc_nvml_memory_v2) | 2U << 24,
+    PROCESS_V1_BYTES = 16,
+    PROCESS_V2_BYTES = 24,
+    PROCESS_MOST_BYTES = 32, /* what some drivers write, whatever their header says */
+    PROCESS_SLACK = 16,      /* the list may grow between two calls */
+    PROCESS_TRIES = 4
+};
+
+#define NOT_AVAILABLE UINT64_MAX
+
+/* The beginning of every version of a process entry. */
+typedef struct {
+    unsigned pid;
+    uint64_t bytes;
+} process_entry;
+
+static rc_nvml_calls nvml;
+static bool tried;
+
+/* A name without its suffix gives the old ABI, so each is spelt out. */
+static void bind(void *library)
+{
+#define FIND(name) rc_os_library_symbol(library, name)
+    nvml.count = (int (*)(unsigned *))FIND("nvmlDeviceGetCount_v2");
+    nvml.by_index = (int (*)(unsigned, void **))FIND("nvmlDeviceGetHandleByIndex_v2");
+    nvml.by_uuid = (int (*)(const char *, void **))FIND("nvmlDeviceGetHandleByUUID");
+    nvml.index = (int (*)(void *, unsigned *))FIND("nvmlDeviceGetIndex");
+    nvml.name = (int (*)(void *, char *, unsigned))FIND("nvmlDeviceGetName");
+    nvml.memory = (int (*)(void *, rc_nvml_memory *))FIND("nvmlDeviceGetMemoryInfo");
+    nvml.memory_v2 = (int (*)(void *, rc_nvml_memory_v2 *))FIND("nvmlDeviceGetMemoryInfo_v2");
+    /* Not _v3: drivers disagree on the size of its entries. */
+    rc_os_function processes = FIND("nvmlDeviceGetComputeRunningProcesses_v2");
+    nvml.process_bytes = processes ? PROCESS_V2_BYTES : PROCESS_V1_BYTES;
+    if (!processes)
+        processes = FIND("nvmlDeviceGetComputeRunningProcesses");
+    nvml.processes = (int (*)(void *, unsigned *, void *))processes;
+#undef FIND
+}
+
+static void load(void)
+{
+    if (tried)
+        return;
+    tried = true;
+    void *library = NULL;
+    for (const char *const *name = rc_os_nvml_libraries; *name && !library; name++)
+        library = rc_os_library_load(*name);
+    rc_os_function init = library ? rc_os_library_symbol(library, "nvmlInit_v2") : NULL;
+    if (init && ((int (*)(void))init)() == 0)
+        bind(library);
+}
+
+void rc_nvml_substitute(const rc_nvml_calls *calls)
+{
+    tried = true;
+    nvml = *calls;
+}
+
+unsigned rc_nvml_count(void)
+{
+    load();
+    unsigned count = 0;
+    return nvml.count && nvml.count(&count) == 0 ? count : 0;
+}
+
+rc_nvml_device rc_nvml_by_index(unsigned index)
+{
+    load();
+    rc_nvml_device device = NULL;
+    return nvml.by_index && nvml.by_index(index, &device) == 0 ? device : NULL;
+}
+
+rc_nvml_device rc_nvml_by_uuid(const char *uuid)
+{
+    load();
+    rc_nvml_device device = NULL;
+    return nvml.by_uuid && nvml.by_uuid(uuid, &device) == 0 ? device : NULL;
+}
+
+void rc_nvml_describe(rc_nvml_device device, rc_card *card)
+{
+    if (!nvml.name || nvml.name(device, card->name, sizeof card->name) != 0)
+        card->name[0] = '\0';
+    unsigned index;
+    if (nvml.index && nvml.index(device, &index) == 0)
+        card->index = rc_known(index);
+
+    /* `used` means different things in the two versions; the other fields don't. */
+    rc_nvml_memory_v2 memory = {.version = MEMORY_V2_VERSION};
+    if (!nvml.memory_v2 || nvml.memory_v2(device, &memory) != 0) {
+        rc_nvml_memory old;
+        if (!nvml.memory || nvml.memory(device, &old) != 0)
+            return;
+        memory = (rc_nvml_memory_v2){.total = old.total, .free = old.free};
+    }
+    if (memory.total == 0)
+        return; /* a device that shares the host's memory */
+    card->capacity_bytes = rc_known(memory.total);
+    card->used_bytes = rc_known(rc_excess(memory.total, memory.free + memory.reserved));
+}
+
+static rc_reading find_process(const char *entries, unsigned count, int64_t pid)
+{
+    rc_reading found = RC_UNKNOWN;
+    for (size_t i = 0; i < count; i++) {
+        process_entry entry;
+        memcpy(&entry, entries + i * nvml.process_bytes, sizeof entry);
+        if (entry.pid != pid)
+            continue;
+        if (entry.bytes == NOT_AVAILABLE || found.valid)
+            return RC_UNKNOWN; /* listed twice: a sandbox gave several processes one id */
+        found = rc_known(entry.bytes);
+    }
+    return found;
+}
+
+rc_reading rc_nvml_process_bytes(rc_nvml_device device, int64_t pid)
+{
+    rc_reading found = RC_UNKNOWN;
+    rc_buffer entries = {0};
+    unsigned count = 0;
+    int code = nvml.processes ? INSUFFICIENT_SIZE : -1;
+    for (int tries = 0; tries < PROCESS_TRIES && code == INSUFFICIENT_SIZE; tries++) {
+        count = 2 * count + PROCESS_SLACK;
+        if (!rc_buffer_reserve(&entries, (size_t)count * PROCESS_MOST_BYTES))
+            break;
+        code = nvml.processes(device, &count, entries.data);
+    }
+    if (code == 0)
+        found = find_process(entries.data, count, pid);
+    rc_buffer_free(&entries);
+    return found;
+}

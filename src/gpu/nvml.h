@@ -1,0 +1,45 @@
+/* NVIDIA's management library, loaded at run time. Having none is an ordinary state: there are
+ * then no devices. The caller holds RC_LOCK_DRIVER. */
+#ifndef RC_GPU_NVML_H
+#define RC_GPU_NVML_H
+
+#include "gpu/driver.h"
+
+typedef void *rc_nvml_device;
+
+typedef struct {
+    uint64_t total, free, used;
+} rc_nvml_memory;
+
+typedef struct {
+    unsigned version;
+    uint64_t total, reserved, free, used;
+} rc_nvml_memory_v2;
+
+/* Each returns 0 for success, and is NULL if the driver lacks it. */
+typedef struct {
+    int (*count)(unsigned *);
+    int (*by_index)(unsigned, rc_nvml_device *);
+    int (*by_uuid)(const char *, rc_nvml_device *);
+    int (*index)(rc_nvml_device, unsigned *);
+    int (*name)(rc_nvml_device, char *, unsigned);
+    int (*memory)(rc_nvml_device, rc_nvml_memory *);
+    int (*memory_v2)(rc_nvml_device, rc_nvml_memory_v2 *);
+    int (*processes)(rc_nvml_device, unsigned *, void *);
+    size_t process_bytes; /* the size of one entry that `processes` writes */
+} rc_nvml_calls;
+
+/* Uses these calls in place of the installed library's, for tests. */
+void rc_nvml_substitute(const rc_nvml_calls *calls);
+
+unsigned rc_nvml_count(void);
+rc_nvml_device rc_nvml_by_index(unsigned index); /* NULL if there is none */
+rc_nvml_device rc_nvml_by_uuid(const char *uuid);
+
+/* Sets those of the name, index, capacity and use that the driver can give. */
+void rc_nvml_describe(rc_nvml_device device, rc_card *card);
+
+/* Unknown for a process that is not listed: in a container the driver may use other ids. */
+rc_reading rc_nvml_process_bytes(rc_nvml_device device, int64_t pid);
+
+#endif

@@ -1,0 +1,63 @@
+#include "gpu/torch_hook.h"
+
+#include "gpu/allocator.h"
+#include "os/os.h"
+
+/* c10::reportMemoryUsageToProfiler. The mangled name spells out the argument types, so a release
+ * that changes them is not found rather than misread. */
+static const char symbol[] = "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE";
+static const char defining_library[] = "libc10.so";
+static const char calling_library[] = "libc10_cuda.so";
+
+enum { DEVICE_TYPE_CUDA = 1 };
+
+typedef struct {
+    int8_t type;
+    int8_t index;
+} c10_device;
+
+/* The device is passed on as a whole register, in case a release widens its fields. The audit
+ * would then reject our reading of it, and the profiler would still get the right one. */
+typedef union {
+    c10_device fields;
+    uint64_t whole;
+} c10_device_argument;
+
+typedef void (*reporter)(void *, int64_t, size_t, size_t, c10_device_argument);
+
+static _Atomic reporter original;
+static bool installed;
+
+static void hear(void *block, int64_t change_bytes, size_t live_bytes, size_t held_bytes,
+                 c10_device_argument device)
+{
+    if (device.fields.type == DEVICE_TYPE_CUDA)
+        rc_allocator_note(device.fields.index, change_bytes, live_bytes, held_bytes);
+    original(block, change_bytes, live_bytes, held_bytes, device);
+}
+
+rc_status rc_torch_hook_install(bool from_the_first)
+{
+    if (installed)
+        return RC_OK;
+    void *library = rc_os_library_find(defining_library);
+    if (!library)
+        return RC_ERR_GONE;
+    original = (reporter)rc_os_library_symbol(library, symbol);
+    if (!original)
+        return RC_ERR_UNSUPPORTED;
+    rc_status status = rc_os_redirect_import(calling_library, symbol, (rc_os_function)hear);
+    installed = status == RC_OK;
+    if (installed)
+        rc_allocator_hook_started(from_the_first);
+    return status;
+}
+
+void rc_torch_hook_remove(void)
+{
+    if (installed &&
+        rc_os_redirect_import(calling_library, symbol, (rc_os_function)original) == RC_OK) {
+        installed = false;
+        rc_allocator_hook_stopped();
+    }
+}

@@ -1,0 +1,29 @@
+/* Where this process's memory stands now, against its limits. */
+#ifndef RC_METER_STANDING_H
+#define RC_METER_STANDING_H
+
+#include "gpu/allocator.h"
+#include "gpu/driver.h"
+#include "os/os.h"
+
+/* The RAM around this process. */
+typedef struct {
+    rc_os_limit limit;
+    rc_os_children children;
+} rc_surroundings;
+
+/* Spends at most about `budget_ns` on the children's memory. */
+void rc_surroundings_read(uint64_t budget_ns, rc_surroundings *out);
+
+typedef struct {
+    rc_measurement now; /* an empty scope: its end figures are the present ones */
+    rc_surroundings around;
+    bool host_sampled;
+    rc_hook_state hook;
+    size_t card_count;
+    rc_card cards[RC_MAX_GPUS]; /* one for each of now.gpus; if there are none, the machine's */
+} rc_standing;
+
+rc_status rc_standing_read(rc_standing *out);
+
+#endif

@@ -1,0 +1,117 @@
+/* A process's descendants, and the RAM that they add to its own. */
+#include "os/linux/procfs.h"
+#include "os/os.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+/* smaps_rollup was measured at 19 ms for 2 GiB. */
+enum { WALK_NS_PER_MIB = 10000 };
+
+typedef struct {
+    int64_t pid;
+    rc_procfs_stat stat;
+} process;
+
+/* Saves the scan of /proc. It reaps nothing. */
+static bool has_no_children(void)
+{
+    siginfo_t info;
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0 && errno == ECHILD;
+}
+
+static rc_status list_processes(const char *root, rc_buffer *text, rc_buffer *processes)
+{
+    rc_buffer_printf(text, "%s/proc", root);
+    DIR *folder = text->failed ? NULL : opendir(text->data);
+    if (!folder)
+        return rc_status_from_errno(errno);
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        process found = {.pid = strtol(entry->d_name, NULL, 10)};
+        if (found.pid > 0 && /* one that has just ended is simply not listed */
+            rc_procfs_read(text, "%s/proc/%s/stat", root, entry->d_name) == RC_OK &&
+            rc_procfs_parse_stat(text->data, &found.stat) == RC_OK)
+            rc_buffer_append(processes, &found, sizeof found);
+    }
+    closedir(folder);
+    return rc_buffer_status(processes);
+}
+
+static void swap(process *a, process *b)
+{
+    process kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+/* Moves `pid` and then its descendants to the front, and returns how many those are. */
+static size_t gather_family(process *all, size_t count, int64_t pid)
+{
+    size_t family = 0;
+    for (size_t i = 0; i < count && !family; i++)
+        if (all[i].pid == pid)
+            swap(&all[family++], &all[i]);
+    for (size_t parent = 0; parent < family; parent++)
+        for (size_t i = family; i < count; i++)
+            if (all[i].stat.parent == all[parent].pid)
+                swap(&all[family++], &all[i]);
+    return family;
+}
+
+/* Proportional shares add up to each page once. Taking away the parent's pages leaves those that
+ * only its descendants map. File pages are left out: the system can take them back. */
+static rc_reading own_bytes(const char *root, const process *family, size_t count, rc_buffer *text)
+{
+    uint64_t shares = 0;
+    for (size_t i = 0; i < count; i++) {
+        rc_status status =
+            rc_procfs_read(text, "%s/proc/%lld/smaps_rollup", root, (long long)family[i].pid);
+        if (i > 0 && (status == RC_ERR_GONE || family[i].stat.dead))
+            continue;
+        rc_reading anonymous = rc_procfs_field(rc_buffer_text(text), "Pss_Anon");
+        rc_reading shared = rc_procfs_field(rc_buffer_text(text), "Pss_Shmem");
+        if (status != RC_OK || !anonymous.valid || !shared.valid)
+            return RC_UNKNOWN;
+        shares += anonymous.value + shared.value;
+    }
+    rc_procfs_read(text, "%s/proc/%lld/status", root, (long long)family[0].pid);
+    rc_reading rest =
+        rc_reading_excess(rc_known(shares), rc_procfs_field(rc_buffer_text(text), "RssAnon"));
+    return rc_reading_excess(rest, rc_procfs_field(rc_buffer_text(text), "RssShmem"));
+}
+
+rc_status rc_os_read_children(const char *root, int64_t pid, uint64_t budget_ns,
+                              rc_os_children *out)
+{
+    *out = (rc_os_children){.own_bytes = rc_known(0)};
+    if (!*root && pid == rc_os_pid() && has_no_children())
+        return RC_OK;
+
+    out->own_bytes = RC_UNKNOWN;
+    rc_buffer text = {0};
+    rc_buffer processes = {0};
+    rc_status status = list_processes(root, &text, &processes);
+    if (status != RC_OK)
+        goto cleanup;
+    process *family = (process *)processes.data;
+    size_t count = family ? gather_family(family, processes.length / sizeof *family, pid) : 0;
+    if (count == 0) {
+        status = RC_ERR_GONE;
+        goto cleanup;
+    }
+    for (size_t i = 1; i < count; i++) {
+        out->count += !family[i].stat.dead;
+        out->resident_bytes += family[i].stat.resident_pages * rc_procfs_page_bytes();
+    }
+    uint64_t walked = out->resident_bytes + family[0].stat.resident_pages * rc_procfs_page_bytes();
+    if (out->count == 0)
+        out->own_bytes = rc_known(0);
+    else if (walked / RC_MIB * WALK_NS_PER_MIB <= budget_ns)
+        out->own_bytes = own_bytes(root, family, count, &text);
+cleanup:
+    rc_buffer_free(&processes);
+    rc_buffer_free(&text);
+    return status;
+}

@@ -1,0 +1,115 @@
+#include "os/linux/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { CHUNK_BYTES = 4096 };
+
+rc_status rc_procfs_reread(int fd, rc_buffer *out)
+{
+    rc_buffer_truncate(out, 0);
+    out->failed = false;
+    while (rc_buffer_reserve(out, CHUNK_BYTES)) {
+        ssize_t count = pread(fd, out->data + out->length, CHUNK_BYTES, (off_t)out->length);
+        if (count == 0)
+            return RC_OK;
+        if (count < 0 && errno != EINTR)
+            return rc_status_from_errno(errno);
+        out->length += count > 0 ? (size_t)count : 0;
+        out->data[out->length] = '\0';
+    }
+    return RC_ERR_NOMEM;
+}
+
+rc_status rc_procfs_read(rc_buffer *out, const char *format, ...)
+{
+    char path[PATH_MAX];
+    va_list values;
+    va_start(values, format);
+    int length = vsnprintf(path, sizeof path, format, values);
+    va_end(values);
+    rc_buffer_truncate(out, 0);
+    if (length < 0 || (size_t)length >= sizeof path)
+        return RC_ERR_LIMIT;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return rc_status_from_errno(errno);
+    rc_status status = rc_procfs_reread(fd, out);
+    close(fd);
+    return status;
+}
+
+rc_reading rc_procfs_number(const char *text)
+{
+    if (!text)
+        return RC_UNKNOWN;
+    text += strspn(text, " \t");
+    size_t digits = strspn(text, "0123456789");
+    if (digits == 0 || text[digits] == '\0')
+        return RC_UNKNOWN;
+    uint64_t value = 0;
+    for (size_t i = 0; i < digits; i++) {
+        uint64_t digit = (uint64_t)(text[i] - '0');
+        if (value > (UINT64_MAX - digit) / 10)
+            return RC_UNKNOWN;
+        value = value * 10 + digit;
+    }
+    return rc_known(value);
+}
+
+const char *rc_procfs_next_line(const char *line)
+{
+    const char *end = strchr(line, '\n');
+    return end && end[1] ? end + 1 : NULL;
+}
+
+rc_reading rc_procfs_field(const char *text, const char *key)
+{
+    size_t key_length = strlen(key);
+    for (const char *line = text; line; line = rc_procfs_next_line(line)) {
+        if (strncmp(line, key, key_length) != 0)
+            continue;
+        if (line[key_length] != ':' && line[key_length] != ' ')
+            continue;
+        const char *rest = line + key_length + 1;
+        rc_reading number = rc_procfs_number(rest);
+        const char *unit = rest + strspn(rest, " \t0123456789");
+        if (!number.valid || *unit == '\n')
+            return number;
+        bool fits = number.value <= UINT64_MAX / RC_KIB;
+        return fits && strncmp(unit, "kB", 2) == 0 ? rc_known(number.value * RC_KIB) : RC_UNKNOWN;
+    }
+    return RC_UNKNOWN;
+}
+
+const char *rc_procfs_skip_words(const char *text, int count)
+{
+    for (; text && count > 0; count--) {
+        text += strcspn(text, " \n");
+        text = *text == ' ' ? text + 1 : NULL;
+    }
+    return text;
+}
+
+rc_status rc_procfs_parse_stat(const char *text, rc_procfs_stat *out)
+{
+    /* The name, field 2, may hold anything, so fields are counted from its last parenthesis. */
+    enum { NAME = 2, STATE = 3, PARENT = 4, RESIDENT = 24 };
+    const char *name_end = strrchr(text, ')');
+    const char *state = rc_procfs_skip_words(name_end, STATE - NAME);
+    rc_reading parent = rc_procfs_number(rc_procfs_skip_words(name_end, PARENT - NAME));
+    rc_reading resident = rc_procfs_number(rc_procfs_skip_words(name_end, RESIDENT - NAME));
+    if (!state || !parent.valid || !resident.valid)
+        return RC_ERR_PARSE;
+    *out = (rc_procfs_stat){(int64_t)parent.value, *state == 'Z' || *state == 'X', resident.value};
+    return RC_OK;
+}
+
+uint64_t rc_procfs_page_bytes(void)
+{
+    return (uint64_t)sysconf(_SC_PAGESIZE);
+}

@@ -1,0 +1,125 @@
+/* This process's resident size and its peak. */
+#include "os/linux/procfs.h"
+#include "os/os.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+/* A file that stays open, since opening it costs more than using it. */
+typedef struct {
+    const char *path;
+    int flags;
+    int fd;
+    int64_t owner; /* 0 while closed */
+    dev_t device;
+    ino_t inode;
+} kept_file;
+
+static kept_file status_file = {.path = "/proc/self/status", .flags = O_RDONLY};
+static kept_file statm_file = {.path = "/proc/self/statm", .flags = O_RDONLY};
+static kept_file clear_refs_file = {.path = "/proc/self/clear_refs", .flags = O_WRONLY};
+
+/* The program may have closed our descriptor and opened a file of its own under that number, and
+ * after a fork ours describes the parent. Either way it is opened anew. */
+static int descriptor(kept_file *file)
+{
+    struct stat info;
+    int64_t pid = rc_os_pid();
+    if (file->owner && fstat(file->fd, &info) == 0 && info.st_dev == file->device &&
+        info.st_ino == file->inode) {
+        if (file->owner == pid)
+            return file->fd;
+        close(file->fd);
+    }
+    file->owner = 0;
+    file->fd = open(file->path, file->flags | O_CLOEXEC);
+    if (file->fd < 0)
+        return -1;
+    if (fstat(file->fd, &info) != 0) {
+        close(file->fd);
+        return -1;
+    }
+    file->owner = pid;
+    file->device = info.st_dev;
+    file->inode = info.st_ino;
+    return file->fd;
+}
+
+static bool counts_per_cpu(void)
+{
+    struct utsname system;
+    if (uname(&system) != 0)
+        return true;
+    char *rest;
+    long major = strtol(system.release, &rest, 10);
+    long minor = *rest ? strtol(rest + 1, NULL, 10) : 0;
+    return major > 6 || (major == 6 && minor >= 2);
+}
+
+/* The kernel batches its three page counters (anonymous, file, shared). Since 6.2 each CPU holds
+ * back up to max(32, 2 * CPUs) pages of each; before, each thread held back 64 in all. */
+static uint64_t tolerance_bytes(rc_reading threads)
+{
+    static uint64_t cpus;
+    static bool per_cpu;
+    if (!cpus) {
+        long online = sysconf(_SC_NPROCESSORS_ONLN);
+        cpus = online > 0 ? (uint64_t)online : 1;
+        per_cpu = counts_per_cpu();
+    }
+    uint64_t pages = per_cpu ? 3 * cpus * rc_max(32, 2 * cpus) : 64 * rc_max(threads.value, 1);
+    return pages * rc_procfs_page_bytes();
+}
+
+rc_status rc_os_read_memory(rc_os_memory *out)
+{
+    static rc_buffer text; /* kept, so that a reading allocates nothing */
+    *out = (rc_os_memory){0};
+    int fd = descriptor(&status_file);
+    rc_status status = fd < 0 ? RC_ERR_UNSUPPORTED : rc_procfs_reread(fd, &text);
+    if (status != RC_OK)
+        return status;
+    out->resident_bytes = rc_procfs_field(text.data, "VmRSS");
+    out->mapped_bytes = rc_procfs_field(text.data, "RssFile");
+    out->peak_bytes = rc_procfs_field(text.data, "VmHWM");
+    out->tolerance_bytes = tolerance_bytes(rc_procfs_field(text.data, "Threads"));
+    return out->resident_bytes.valid ? RC_OK : RC_ERR_PARSE;
+}
+
+static uint64_t page_faults(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return (uint64_t)usage.ru_minflt + (uint64_t)usage.ru_majflt;
+}
+
+rc_status rc_os_restart_peak(rc_os_memory *out, uint64_t *ceiling_bytes)
+{
+    int fd = descriptor(&clear_refs_file);
+    uint64_t faults = page_faults();
+    rc_status status = rc_os_read_memory(out);
+    if (status != RC_OK)
+        return status;
+    if (fd < 0 || !out->peak_bytes.valid || write(fd, "5", 1) != 1)
+        return RC_ERR_UNSUPPORTED;
+    /* Memory becomes resident by faults. There are none unless this thread lost the CPU. */
+    faults = page_faults() - faults;
+    *ceiling_bytes = out->resident_bytes.value + faults * rc_procfs_page_bytes();
+    return RC_OK;
+}
+
+rc_reading rc_os_resident_bytes(void)
+{
+    char text[128];
+    int fd = descriptor(&statm_file);
+    ssize_t count = fd < 0 ? -1 : pread(fd, text, sizeof text - 1, 0);
+    if (count <= 0)
+        return RC_UNKNOWN;
+    text[count] = '\0';
+    rc_reading pages = rc_procfs_number(rc_procfs_skip_words(text, 1));
+    return pages.valid ? rc_known(pages.value * rc_procfs_page_bytes()) : RC_UNKNOWN;
+}

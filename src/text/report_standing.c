@@ -1,0 +1,97 @@
+#include "text/reports.h"
+#include "text/units.h"
+
+static void add_part(rc_sheet *sheet, const char *label, rc_reading bytes, const char *remark)
+{
+    rc_sheet_cell(sheet, "  %s", label);
+    rc_sheet_cell(sheet, "%s", rc_text_reading(bytes).text);
+    rc_sheet_cell(sheet, "%s", remark);
+}
+
+static void add_host(const rc_standing *standing, rc_sheet *sheet)
+{
+    const rc_host_usage *host = &standing->now.host;
+    const rc_os_limit *limit = &standing->around.limit;
+    const rc_os_children *children = &standing->around.children;
+    rc_sheet_cell(sheet, "RAM");
+    rc_sheet_cell(sheet, "%s", rc_text_reading(limit->limit_bytes).text);
+    rc_sheet_cell(sheet, limit->from_cgroup ? "the limit of this container or job"
+                                            : "the size of this machine");
+    add_part(sheet, "this process", (rc_reading){host->end_bytes, host->valid}, "resident");
+    if (children->count > 0) {
+        rc_sheet_cell(sheet, "  %llu child process%s", (unsigned long long)children->count,
+                      children->count == 1 ? "" : "es");
+        rc_sheet_cell(sheet, "%s", rc_text_reading(children->own_bytes).text);
+        rc_sheet_cell(sheet, "beyond the pages shared with this process");
+    }
+    add_part(sheet, "available", limit->available_bytes, "");
+}
+
+static void add_card_heading(const rc_card *card, rc_sheet *sheet)
+{
+    rc_sheet_cell(sheet, "%s", rc_text_reading(card->capacity_bytes).text);
+    if (card->index.valid)
+        rc_sheet_cell(sheet, "%s, number %llu in nvidia-smi", card->name,
+                      (unsigned long long)card->index.value);
+    else
+        rc_sheet_cell(sheet, "%s", card->name);
+}
+
+static void add_card_totals(const rc_card *card, rc_sheet *sheet)
+{
+    add_part(sheet, "in use", card->used_bytes, "what nvidia-smi shows for the card");
+    add_part(sheet, "available", rc_reading_excess(card->capacity_bytes, card->used_bytes), "");
+}
+
+static void add_gpu(const rc_gpu_usage *gpu, const rc_card *card, rc_sheet *sheet)
+{
+    rc_reading own = {gpu->end_bytes + gpu->cached_bytes + gpu->other_bytes.value,
+                      gpu->other_bytes.valid};
+    rc_sheet_cell(sheet, "GPU %d", gpu->ordinal);
+    add_card_heading(card, sheet);
+    add_part(sheet, "this process", own,
+             own.valid ? "what nvidia-smi shows for it" : "the driver gives no figure for it here");
+    add_part(sheet, "  live", rc_known(gpu->end_bytes), "tensors and library workspaces");
+    add_part(sheet, "  cached", rc_known(gpu->cached_bytes), "kept by the framework for reuse");
+    add_part(sheet, "  other", gpu->other_bytes, "the CUDA context and libraries");
+    add_part(sheet, "other processes", rc_reading_excess(card->used_bytes, own), "");
+    add_card_totals(card, sheet);
+}
+
+static void add_methods(const rc_standing *standing, rc_sheet *sheet)
+{
+    if (standing->host_sampled)
+        rc_sheet_note(sheet, "RAM peaks", "sampled, so a short spike may be missed");
+    else if (standing->now.host.valid)
+        rc_sheet_note(sheet, "RAM peaks", "exact to within %s",
+                      rc_text_size(standing->now.host.tolerance_bytes).text);
+    if (standing->now.gpu_count == 0)
+        return;
+    if (standing->hook == RC_HOOK_ACTIVE)
+        rc_sheet_note(sheet, "GPU peaks", "exact to the byte");
+    else
+        rc_sheet_note(sheet, "GPU peaks",
+                      "from the framework's counters, so often a lower bound: %s",
+                      standing->hook == RC_HOOK_FAILED
+                          ? "the allocator hook disagreed with them"
+                          : "the allocator hook is off, or doesn't fit this allocator");
+}
+
+void rc_report_standing(const rc_standing *standing, rc_sheet *sheet)
+{
+    sheet->columns = "lrl";
+    add_host(standing, sheet);
+    for (size_t i = 0; i < standing->card_count; i++) {
+        const rc_card *card = &standing->cards[i];
+        if (i < standing->now.gpu_count) {
+            add_gpu(&standing->now.gpus[i], card, sheet);
+            continue;
+        }
+        rc_sheet_cell(sheet, "GPU");
+        add_card_heading(card, sheet);
+        if (card->own_bytes.valid)
+            add_part(sheet, "this process", card->own_bytes, "through no framework that is known");
+        add_card_totals(card, sheet);
+    }
+    add_methods(standing, sheet);
+}

@@ -1,0 +1,244 @@
+/* The GPU meter and accounts, on a made-up allocator. */
+#include "support.h"
+
+#include "gpu/allocator.h"
+#include "meter/account.h"
+
+enum { GPU = 3 };
+
+static rc_allocator_counters counters;
+static bool hook_is_deaf;
+
+static int start_unhooked(void **state)
+{
+    (void)state;
+    rc_allocator_reset();
+    counters = (rc_allocator_counters){.traffic_bytes = rc_known(0)};
+    hook_is_deaf = true;
+    return 0;
+}
+
+static int start_hooked(void **state)
+{
+    start_unhooked(state);
+    hook_is_deaf = false;
+    rc_allocator_hook_started(true);
+    return 0;
+}
+
+static void change(int64_t bytes)
+{
+    counters.live_bytes += (uint64_t)bytes;
+    counters.traffic_bytes.value += (uint64_t)(bytes < 0 ? -bytes : bytes);
+    counters.held_bytes = rc_max(counters.held_bytes, counters.live_bytes);
+    counters.peak_live_bytes = rc_max(counters.peak_live_bytes, counters.live_bytes);
+    counters.peak_held_bytes = rc_max(counters.peak_held_bytes, counters.held_bytes);
+    if (!hook_is_deaf)
+        rc_allocator_note(GPU, bytes, counters.live_bytes, counters.held_bytes);
+}
+
+static void gpu_spike(int64_t bytes)
+{
+    change(bytes);
+    change(-bytes);
+}
+
+static void report(void)
+{
+    assert_int_equal(rc_allocator_report(GPU, rc_allocator_take_ticket(GPU), &counters), RC_OK);
+}
+
+static rc_scope *begin(void)
+{
+    rc_scope *scope;
+    report();
+    assert_int_equal(rc_scope_begin(&scope), RC_OK);
+    return scope;
+}
+
+static void assert_ends_with_peak(rc_scope *scope, uint64_t peak_bytes, bool exact)
+{
+    rc_measurement measured;
+    report();
+    assert_int_equal(rc_scope_end(scope, &measured), RC_OK);
+    assert_int_equal(measured.gpu_count, 1);
+    assert_int_equal(measured.gpus[0].ordinal, GPU);
+    assert_int_equal(measured.gpus[0].peak_bytes, peak_bytes);
+    assert_int_equal(measured.gpus[0].exact, exact);
+    assert_int_equal(measured.gpus[0].end_bytes, counters.live_bytes);
+    assert_int_equal(measured.gpus[0].cached_bytes, counters.held_bytes - counters.live_bytes);
+    assert_false(measured.gpus[0].other_bytes.valid); /* there is no driver to ask */
+}
+
+static void the_hook_is_exact_through_resets_of_the_counters(void **state)
+{
+    (void)state;
+    gpu_spike(9000);
+    change(100);
+    rc_scope *outer = begin();
+    gpu_spike(700);
+    rc_scope *inner = begin();
+    gpu_spike(300);
+    counters.peak_live_bytes = counters.live_bytes;
+    counters.traffic_bytes.value = 0;
+    gpu_spike(200);
+    assert_ends_with_peak(inner, 300, true);
+    assert_ends_with_peak(outer, 700, true);
+    assert_int_equal(rc_allocator_hook_state(), RC_HOOK_ACTIVE);
+}
+
+static void a_hook_that_misses_a_spike_is_found_out(void **state)
+{
+    (void)state;
+    rc_scope *scope = begin();
+    gpu_spike(100);
+    hook_is_deaf = true;
+    gpu_spike(500);
+    assert_ends_with_peak(scope, 500, false);
+    rc_allocator_hook_started(false);
+    assert_int_equal(rc_allocator_hook_state(), RC_HOOK_FAILED);
+}
+
+static void a_hook_with_wrong_totals_is_found_out(void **state)
+{
+    (void)state;
+    rc_scope *scope = begin();
+    hook_is_deaf = true;
+    change(500);
+    rc_allocator_note(GPU, 500, 99999, 99999);
+    assert_ends_with_peak(scope, 500, true); /* one allocation: the counters prove it */
+    assert_int_equal(rc_allocator_hook_state(), RC_HOOK_FAILED);
+}
+
+static void allocating_during_a_report_is_no_fault(void **state)
+{
+    (void)state;
+    rc_scope *scope = begin();
+    rc_allocator_ticket ticket = rc_allocator_take_ticket(GPU);
+    change(10);
+    rc_allocator_counters read = counters;
+    change(20);
+    assert_int_equal(rc_allocator_report(GPU, ticket, &read), RC_OK);
+    assert_ends_with_peak(scope, 30, true);
+    assert_int_equal(rc_allocator_hook_state(), RC_HOOK_ACTIVE);
+}
+
+static void counters_alone_are_exact_only_where_they_prove_it(void **state)
+{
+    (void)state;
+    gpu_spike(9000);
+    assert_ends_with_peak(begin(), 0, true);
+    rc_scope *scope = begin();
+    change(400);
+    assert_ends_with_peak(scope, 400, true);
+    scope = begin();
+    gpu_spike(50);
+    assert_ends_with_peak(scope, 0, false);
+    scope = begin();
+    counters.peak_live_bytes = counters.live_bytes;
+    gpu_spike(60);
+    gpu_spike(70);
+    assert_ends_with_peak(scope, 70, false);
+}
+
+static void a_late_hook_is_exact_from_the_next_scope(void **state)
+{
+    (void)state;
+    gpu_spike(9000);
+    change(100);
+    rc_scope *earlier = begin();
+    gpu_spike(800);
+    rc_allocator_hook_started(false);
+    hook_is_deaf = false;
+    assert_ends_with_peak(begin(), 0, true);
+    rc_scope *later = begin();
+    gpu_spike(50);
+    assert_ends_with_peak(later, 50, true);
+    assert_ends_with_peak(earlier, 50, false);
+}
+
+static void a_device_past_the_limit_is_refused(void **state)
+{
+    (void)state;
+    rc_allocator_note(RC_MAX_GPUS, 1, 1, 1);
+    rc_allocator_note(-1, 1, 1, 1);
+    rc_allocator_ticket ticket = rc_allocator_take_ticket(RC_MAX_GPUS);
+    assert_int_equal(rc_allocator_report(RC_MAX_GPUS, ticket, &counters), RC_ERR_LIMIT);
+}
+
+static void release(int64_t bytes)
+{
+    change(-bytes);
+    counters.held_bytes = counters.live_bytes;
+    report();
+}
+
+static rc_balance settle(rc_account *account)
+{
+    rc_statement statement;
+    rc_account_settle(account, &statement);
+    assert_int_equal(statement.gpu_count, 1);
+    return statement.gpus[0];
+}
+
+static void an_account_counts_an_interrupted_end(void **state)
+{
+    (void)state;
+    change(1000);
+    report();
+    rc_account *account;
+    assert_int_equal(rc_account_open(false, &account), RC_OK);
+    change(600);
+    gpu_spike(200);
+    report();
+    assert_false(settle(account).reclaimed_bytes.valid);
+    rc_account_mark(account);
+    release(100);
+    rc_account_mark(account);
+    release(450);
+    rc_balance balance = settle(account);
+    assert_known(balance.consumed_bytes, 800);
+    assert_known(balance.reclaimed_bytes, 750);
+    assert_known(balance.peak_bytes, 800);
+    assert_int_equal(rc_balance_outstanding(&balance, true), 50);
+    rc_account_close(account);
+}
+
+static void an_account_leaves_out_what_an_older_one_frees(void **state)
+{
+    (void)state;
+    change(1000);
+    report();
+    rc_account *account;
+    assert_int_equal(rc_account_open(false, &account), RC_OK);
+    change(30);
+    report();
+    rc_account_suspend(account);
+    release(1000);
+    assert_int_equal(rc_account_resume(account), RC_OK);
+    change(200);
+    report();
+    rc_account_mark(account);
+    release(230);
+    rc_balance balance = settle(account);
+    assert_known(balance.consumed_bytes, 230);
+    assert_known(balance.reclaimed_bytes, 230);
+    assert_known(balance.peak_bytes, 230);
+    rc_account_close(account);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(the_hook_is_exact_through_resets_of_the_counters, start_hooked),
+        cmocka_unit_test_setup(a_hook_that_misses_a_spike_is_found_out, start_hooked),
+        cmocka_unit_test_setup(a_hook_with_wrong_totals_is_found_out, start_hooked),
+        cmocka_unit_test_setup(allocating_during_a_report_is_no_fault, start_hooked),
+        cmocka_unit_test_setup(counters_alone_are_exact_only_where_they_prove_it, start_unhooked),
+        cmocka_unit_test_setup(a_late_hook_is_exact_from_the_next_scope, start_unhooked),
+        cmocka_unit_test_setup(a_device_past_the_limit_is_refused, start_hooked),
+        cmocka_unit_test_setup(an_account_counts_an_interrupted_end, start_hooked),
+        cmocka_unit_test_setup(an_account_leaves_out_what_an_older_one_frees, start_hooked),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,95 @@
+#include "support.h"
+
+#include "gpu/nvml.h"
+
+#include <string.h>
+
+typedef struct {
+    unsigned pid;
+    uint64_t bytes;
+    unsigned instances[2];
+} entry;
+
+static entry processes[100];
+static unsigned process_count;
+static unsigned growth; /* processes that start between any two calls */
+
+static int list_processes(rc_nvml_device device, unsigned *count, void *out)
+{
+    (void)device;
+    unsigned room = *count;
+    *count = process_count;
+    if (room < process_count) {
+        process_count += growth;
+        return 7;
+    }
+    memcpy(out, processes, process_count * sizeof *processes);
+    return 0;
+}
+
+static int old_memory(rc_nvml_device device, rc_nvml_memory *out)
+{
+    (void)device;
+    *out = (rc_nvml_memory){.total = 1000, .free = 600, .used = 400};
+    return 0;
+}
+
+static int new_memory(rc_nvml_device device, rc_nvml_memory_v2 *out)
+{
+    (void)device;
+    assert_int_equal(out->version, 0x02000028);
+    *out = (rc_nvml_memory_v2){.total = 1000, .reserved = 50, .free = 600, .used = 350};
+    return 0;
+}
+
+static void our_share_is_found_in_a_growing_list(void **state)
+{
+    (void)state;
+    rc_nvml_substitute(
+        &(rc_nvml_calls){.processes = list_processes, .process_bytes = sizeof(entry)});
+    for (unsigned i = 0; i < RC_COUNT(processes); i++)
+        processes[i] = (entry){.pid = 100 + i, .bytes = i};
+    process_count = 20;
+    growth = 20;
+    assert_known(rc_nvml_process_bytes(NULL, 135), 35);
+
+    assert_false(rc_nvml_process_bytes(NULL, 7).valid); /* absent is not 0 */
+    processes[1].bytes = UINT64_MAX;
+    assert_false(rc_nvml_process_bytes(NULL, 101).valid);
+    processes[3].pid = 102;
+    assert_false(rc_nvml_process_bytes(NULL, 102).valid);
+}
+
+static void use_is_what_nvidia_smi_shows(void **state)
+{
+    (void)state;
+    rc_card card = {0};
+    rc_nvml_substitute(&(rc_nvml_calls){.memory = old_memory, .memory_v2 = new_memory});
+    rc_nvml_describe(NULL, &card);
+    assert_known(card.capacity_bytes, 1000);
+    assert_known(card.used_bytes, 350);
+    rc_nvml_substitute(&(rc_nvml_calls){.memory = old_memory});
+    rc_nvml_describe(NULL, &card);
+    assert_known(card.used_bytes, 400);
+}
+
+static void a_driver_without_the_calls_tells_nothing(void **state)
+{
+    (void)state;
+    rc_card card = {0};
+    rc_nvml_substitute(&(rc_nvml_calls){0});
+    rc_nvml_describe(NULL, &card);
+    assert_false(card.capacity_bytes.valid || card.used_bytes.valid || card.index.valid);
+    assert_false(rc_nvml_process_bytes(NULL, 1).valid);
+    assert_int_equal(rc_driver_list(&card, 1), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(our_share_is_found_in_a_growing_list),
+        cmocka_unit_test(use_is_what_nvidia_smi_shows),
+        cmocka_unit_test(a_driver_without_the_calls_tells_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
