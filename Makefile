@@ -1,0 +1,78 @@
+# Every target sets up what it needs, under .venv/ and build/. `make help` lists them.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+export PYTHONPATH := $(CURDIR)/python
+JOBS := $(shell nproc)
+
+C_FILES = $(shell find include src tests -name '*.[ch]')
+CONFIGURE = cmake -S . -G Ninja
+WITH_PYTHON = -DRECLAIM_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python
+
+.PHONY: help demo test test-c test-python test-gpu wheelhouse lint format bench extension clean
+
+help: ## list the targets
+	@grep -h '^[a-z-]*:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 14
+
+demo: .venv/demo.installed extension ## run the example notebook in a real kernel
+	$(BIN)/python examples/run.py examples/experiments.ipynb
+
+test: lint test-c test-python ## all that CI runs
+
+test-c: .venv/build.installed ## the C core's tests, under the sanitizers
+	tools/need-cmocka
+	set -e; for kind in address,undefined thread; do \
+	    folder=build/$${kind%,*}; \
+	    $(CONFIGURE) -B $$folder -DRECLAIM_TESTS=ON -DRECLAIM_WERROR=ON \
+	        -DRECLAIM_SANITIZE=$$kind >/dev/null; \
+	    cmake --build $$folder -- --quiet; \
+	    ctest --test-dir $$folder --output-on-failure; \
+	done
+
+test-python: .venv/test.installed extension ## real kernels, real PyTorch, a simulated GPU
+	$(BIN)/python -m pytest -n 2 --dist loadfile --timeout 600 $(TESTS)
+
+test-gpu: ## the GPU tests on a real device, with $(PYTHON)'s own PyTorch and no network
+	PATH="$(subst $(BIN):,,$(PATH))" tools/test-gpu $(PYTHON)
+
+wheelhouse: ## fetch what test-gpu needs beyond PyTorch, for a machine with no network
+	$(PYTHON) -m pip download -q -d wheelhouse --only-binary :all: \
+	    $(if $(FOR_PYTHON),--python-version $(FOR_PYTHON)) pip pytest ipykernel psutil
+
+lint: .venv/test.installed ## format, lint and type checks
+	tools/need-cmocka
+	@clang-format --dry-run --Werror $(C_FILES)
+	ruff format --check -q .
+	ruff check -q .
+	mypy
+	$(CONFIGURE) -B build/lint $(WITH_PYTHON) -DRECLAIM_TESTS=ON -DRECLAIM_WERROR=ON >/dev/null
+	cmake --build build/lint -- --quiet
+	@echo $(filter-out tests/simgpu/%,$(filter %.c,$(C_FILES))) | \
+	    xargs -n 4 -P $(JOBS) clang-tidy --quiet -p build/lint
+	clang-tidy --quiet tests/simgpu/*.c -- -std=gnu11
+
+format: .venv/test.installed ## format the code in place
+	@clang-format -i $(C_FILES)
+	ruff check -q --fix-only .
+	ruff format -q .
+
+bench: .venv/bench.installed extension ## speed, beside no tool and beside the peers
+	$(BIN)/python bench/run.py $(ONLY)
+
+extension: .venv/build.installed ## build the extension in place, under python/reclaim/
+	@$(CONFIGURE) -B build/python $(WITH_PYTHON) -DRECLAIM_IN_PLACE=ON >/dev/null
+	@cmake --build build/python -- --quiet
+
+clean: ## remove what was built, but not .venv/
+	rm -rf build dist python/reclaim/*.so
+
+.venv/created:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q 'pip>=25.1'
+	touch $@
+
+.venv/%.installed: pyproject.toml .venv/created
+	@echo "Installing the '$*' dependencies into .venv/; PyTorch takes some minutes"
+	$(BIN)/python -m pip install -q --group $*
+	touch $@

@@ -1,0 +1,51 @@
+"""Errors that the user can mend, and failures of ours, which must never reach the user's code."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from types import TracebackType
+
+
+class UsageError(ValueError):
+    """reclaim was asked for something that it can't do. The message gives the cure."""
+
+    __module__ = "reclaim"
+
+    def _render_traceback_(self) -> list[str]:  # IPython shows this in place of a traceback
+        return [f"reclaim: {self}"]
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A question that offers the nearest choice, with a blank before it, or nothing."""
+    import difflib
+
+    nearest = difflib.get_close_matches(word, list(choices), n=1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+_announced: set[str] = set()
+
+
+class contained:
+    """Stops an exception in its block, and says once that `task` failed. Ctrl-C passes."""
+
+    def __init__(self, task: str) -> None:
+        self._task = task
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> bool:
+        if not isinstance(error, Exception):
+            return False
+        if self._task not in _announced:
+            _announced.add(self._task)
+            cause = f"{type(error).__name__}: {error}".splitlines()[0]
+            try:
+                print(f"reclaim: could not {self._task} ({cause}).", file=sys.stderr)
+            except (OSError, ValueError):  # the stream is closed
+                return True
+        return True

@@ -1,0 +1,166 @@
+"""The Experiment class: the user's handle on a run."""
+
+from __future__ import annotations
+
+import numbers
+import sys
+from collections.abc import Iterable, Mapping
+from types import CodeType, FrameType, TracebackType
+from typing import Any
+
+from reclaim import _bytecode, _runs, frameworks
+from reclaim._errors import UsageError, contained
+from reclaim._runs import Report
+
+_MOST_ITEMS = 100
+_MOST_DEPTH = 4
+
+
+def _plain(value: Any, depth: int = 0) -> Any:
+    """A copy that holds none of the user's objects. One that has no plain form leaves its type."""
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, numbers.Real):
+        return int(value) if isinstance(value, numbers.Integral) else float(value)
+    if depth < _MOST_DEPTH and type(value) in (list, tuple, dict) and len(value) <= _MOST_ITEMS:
+        if isinstance(value, dict):
+            return {str(key): _plain(item, depth + 1) for key, item in value.items()}
+        return type(value)(_plain(item, depth + 1) for item in value)
+    return f"<{getattr(value, '__name__', type(value).__name__)}>"
+
+
+def begin(
+    caller: FrameType, name: object, params: object, seed: object, show: bool = True
+) -> _runs.Run:
+    """Opens a run for `caller`. Bad arguments are refused before anything changes."""
+    if name is not None and not isinstance(name, str):
+        raise UsageError(f"an experiment's name is text, not {type(name).__name__}.")
+    if params is not None and not isinstance(params, Mapping):
+        raise UsageError(f"params is a dict such as {{'bs': 64}}, not {type(params).__name__}.")
+    if seed is not None and not (isinstance(seed, numbers.Integral) and 0 <= int(seed) < 2**32):
+        raise UsageError(f"the seed is a whole number from 0 to 2**32 - 1, not {seed!r}.")
+    plain = {str(key): _plain(value) for key, value in (params or {}).items()}
+    if seed is not None:
+        frameworks.seed(int(seed))
+    scoped = _bytecode.in_function(caller) or _bytecode.opens_with_block(caller)
+    return _runs.Run(name or None, plain, caller, scoped, show)
+
+
+class Experiment(_runs.Handle):
+    """Scopes the names bound from now on: at the end they go, and their memory comes back.
+
+    >>> exp = reclaim.Experiment("baseline", params={"bs": 64}, seed=0)
+    >>> ...                # any number of cells
+    >>> exp.keep("score")
+    >>> exp.finish()       # or `del exp`, or the end of a `with` block
+
+    Older names, imports and kept names stay. Opening it again under the same name ends the
+    earlier one first; different names nest. `seed` seeds `random`, NumPy and every loaded
+    framework. With ``show=False`` the report is returned but not printed.
+    """
+
+    _caller: FrameType
+    _opener: CodeType | None = None  # None in a handle whose loss ends nothing
+    _in_function = False
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Experiment:
+        self = super().__new__(cls)
+        self._caller = sys._getframe(1)  # here, as a subclass puts its own __init__ in between
+        return self
+
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        params: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+        show: bool = True,
+    ) -> None:
+        caller = vars(self).pop("_caller")
+        self._run = begin(caller, name, params, seed, show)
+        self._opener = caller.f_code
+        self._in_function = _bytecode.in_function(caller)
+
+    @property
+    def name(self) -> str | None:
+        return self._run.name
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self._run.params
+
+    @property
+    def report(self) -> Report | None:
+        """How it ended, or None while it is open."""
+        return self._run.report
+
+    def keep(self, *names: str | Iterable[str]) -> None:
+        """Lets these names outlive the experiment: ``exp.keep("score", "model")``."""
+        flat = [n for item in names for n in (item if type(item) in (list, tuple, set) else [item])]
+        for name in flat:
+            if not isinstance(name, str):
+                raise UsageError('keep takes names, not values: exp.keep("score").')
+        self._run.keep([str(name) for name in flat])
+
+    def finish(self, *, dry_run: bool = False) -> Report:
+        """Ends it: deletes its names, gives the memory back, and shows and returns the report.
+
+        A second call returns the same report. `dry_run` only says what would go.
+        """
+        if dry_run:
+            return self._run.preview()
+        return self._run.finish(show=not _bytecode.displays_result(sys._getframe(1)))
+
+    def cancel(self) -> None:
+        """Closes it and deletes nothing."""
+        self._run.cancel()
+
+    def __enter__(self) -> Experiment:
+        self._run.scoped = True
+        return self
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if self._run.report:
+            return
+        if isinstance(error, UsageError):  # a misspelt keep() must not cost the value
+            self._run.frontend.show(self._run.cancel())
+            return
+        with contained("end the experiment"):
+            self._run.finish(error=error)
+
+    def __repr__(self) -> str:
+        state = self.report.outcome if self.report else "open"
+        return f"<Experiment {self.name!r}: {state}>" if self.name else f"<Experiment: {state}>"
+
+    def __copy__(self) -> Experiment:
+        """Another handle on the same experiment, whose loss ends nothing."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _opener=None)
+        return twin
+
+    def _let_go_on_purpose(self, frame: FrameType | None) -> bool:
+        """Whether the user's own `del` or assignment is what freed this handle.
+
+        A handle that goes with an old traceback, or to the collector, does so at a moment that
+        nobody chose, and must not delete what the user has made meanwhile.
+        """
+        run = self._run
+        change = frame and _bytecode.variable_change(frame)
+        if not frame or not change:
+            return False
+        if frame.f_code is self._opener or (frame.f_globals is run.namespace and run.had_handle):
+            return True
+        if frame.f_globals is not run.namespace or run.anonymous:
+            return False
+        return not self._in_function or change == "DELETE" or run is not _runs.open_runs[-1]
+
+    def __del__(self, is_finalizing: Any = sys.is_finalizing) -> None:
+        if self._opener is None or is_finalizing() or self._run.report or self._run.ending:
+            return
+        with contained("end the experiment"):
+            if self._let_go_on_purpose(sys._getframe().f_back):
+                self._run.finish(alone=True)
+            elif self._in_function and not self._run.had_handle:
+                self._run.cancel()

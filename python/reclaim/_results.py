@@ -1,0 +1,80 @@
+"""What all results share: they are plain data, and print as text or as HTML."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from reclaim._core import Sheet
+from reclaim._errors import UsageError
+
+_Row = TypeVar("_Row")
+_MOST_NAMES = 30
+
+
+class Result:
+    __slots__ = ()
+
+    def _fill(self, sheet: Sheet) -> None:
+        raise NotImplementedError
+
+    def _sheet(self) -> Sheet:
+        sheet = Sheet()
+        self._fill(sheet)
+        return sheet
+
+    def __repr__(self) -> str:
+        return self._sheet().text()
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
+
+    def _repr_html_(self) -> str:
+        return self._sheet().html()
+
+
+class Rows(Result, list[_Row]):
+    """A list that prints as a table."""
+
+    def _record(self, row: _Row) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def to_pandas(self) -> Any:
+        """The rows as a pandas DataFrame, with sizes in bytes."""
+        try:
+            import pandas
+        except ImportError:
+            raise UsageError("to_pandas() needs pandas: pip install pandas") from None
+        return pandas.DataFrame([self._record(row) for row in self])
+
+
+class Printout(Result):
+    """A report that is only for reading."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._text, self._html = sheet.text(), sheet.html()
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _repr_html_(self) -> str:
+        return self._html
+
+
+def message(text: str) -> Printout:
+    sheet = Sheet()
+    sheet.title(text)
+    return Printout(sheet)
+
+
+def note_names(sheet: Sheet, label: str, names: Sequence[str]) -> None:
+    """Adds a note that lists the names, unless there are none."""
+    if names:
+        rest = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+        sheet.note(label, ", ".join(names[:_MOST_NAMES]) + rest)
+
+
+def with_parts(fields: dict[str, Any], host_class: type, gpu_class: type) -> dict[str, Any]:
+    """The core's fields for a result, with those for RAM and for each GPU made into objects."""
+    gpus = {ordinal: gpu_class(**gpu) for ordinal, gpu in fields["gpus"].items()}
+    return {**fields, "host": host_class(**fields["host"]), "gpus": gpus}

@@ -1,0 +1,239 @@
+"""Open experiments: their state, how they nest, and how they end."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+from reclaim import _core, _frontend, _release, frameworks
+from reclaim._errors import UsageError, suggest
+from reclaim._names import Names
+from reclaim._release import Balance
+from reclaim._results import Result, note_names
+
+_IMPORTS_WORTH_NAMING = 8 << 20
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Report(Result):
+    """How an experiment ended: what it consumed, what came back, and what became of its names."""
+
+    name: str | None
+    params: dict[str, Any]
+    outcome: str  # "ended", "cancelled", or "dry run"
+    seconds: float
+    host: Balance
+    gpus: dict[int, Balance]
+    deleted: list[str]
+    kept: list[str]
+    rebound: list[str]
+    imported: list[str]  # packages that loaded code meanwhile, whose RAM can't come back
+
+    def _fill(self, sheet: _core.Sheet) -> None:
+        label, time = self.name or "experiment", _core.duration_text(self.seconds)
+        if self.outcome == "cancelled":
+            sheet.title(f"{label} was cancelled after {time}; nothing was deleted")
+            return
+        dry = self.outcome == "dry run"
+        sheet.title(f"{label} is still open (dry run)" if dry else f"{label} ended after {time}")
+        note_names(sheet, "params", [f"{key}={value!r}" for key, value in self.params.items()])
+        note_names(sheet, "would delete" if dry else "deleted", self.deleted)
+        note_names(sheet, "would keep" if dry else "kept", self.kept)
+        note_names(sheet, "rebound", self.rebound)
+        sheet.add_statement(self)
+        if (self.host.consumed or 0) - (self.host.reclaimed or 0) >= _IMPORTS_WORTH_NAMING:
+            note_names(sheet, "imported", self.imported)
+
+
+class Handle:
+    """The user's reference to a run. Nothing of ours holds one, so `del` can end the run."""
+
+    _run: Run
+
+
+class Run:
+    """One experiment. A `scoped` one belongs to a block or function, and leaves others alone."""
+
+    def __init__(
+        self, name: str | None, params: dict[str, Any], caller: FrameType, scoped: bool, show: bool
+    ) -> None:
+        self.name, self.params, self.scoped, self.show = name, params, scoped, show
+        self.frontend = _frontend.current()
+        self.namespace = self.frontend.namespace(caller)
+        if not scoped:
+            self._end_earlier_self()
+        self.kept: set[str] = set()
+        self.report: Report | None = None
+        self.had_handle = False  # a name in the namespace has been seen bound to its handle
+        self.anonymous = False  # a cell has ended in which no name was
+        self._deleted: set[str] = set()
+        self.ending = False
+        self.mark = self.frontend.mark(self.namespace, caller)
+        self._names = Names(self.namespace, caller, self.mark)
+        self._figures = frameworks.Figures()
+        self._account = _release.open_account(from_zero=False)
+        open_runs.append(self)
+
+    def _end_earlier_self(self) -> None:
+        for run in open_runs[::-1]:
+            if not run.scoped and run.name == self.name and run.namespace is self.namespace:
+                run.finish()
+
+    @property
+    def label(self) -> str:
+        return self.name or "the experiment"
+
+    def _later(self) -> list[Run]:
+        later = open_runs[open_runs.index(self) + 1 :]
+        return [run for run in later if run.namespace is self.namespace]
+
+    def handle_names(self) -> list[str]:
+        found = _core.instances_among(self.namespace, Handle)
+        return [name for name, handle in found.items() if getattr(handle, "_run", None) is self]
+
+    def keep(self, names: Collection[str]) -> None:
+        if self.report:
+            raise UsageError(f"{self.label} has ended. Call keep before the end.")
+        self.kept.update(name for name in names if name in self.namespace)
+        for name in names:
+            if name not in self.namespace:
+                hint = suggest(name, self._names.added()) or " Assign it first, then keep it."
+                raise UsageError(f"can't keep {name!r}: there is no such name.{hint}")
+
+    def _doomed(self, spared: Collection[str], staying_open: list[Run]) -> list[str]:
+        stay = {*self.kept, *spared}
+        for run in [self, *(run for run in open_runs if run not in self._later())]:
+            stay.update(run.handle_names())
+        for run in staying_open:
+            stay.update(run.handle_names(), run._names.added())
+        return [name for name in self._names.added() if name not in stay]
+
+    def _make_report(self, outcome: str, deleted: Collection[str]) -> Report:
+        return Report(
+            **_release.settle(self._account),
+            name=self.name,
+            params=self.params,
+            outcome=outcome,
+            deleted=sorted(deleted),
+            kept=sorted(name for name in self.kept if name in self.namespace),
+            rebound=[name for name in self._names.rebound() if name not in self.handle_names()],
+            imported=self._names.packages_loaded(),
+        )
+
+    def _nested(self) -> list[Run]:
+        """The runs that end along with this one."""
+        return [] if self.scoped else [run for run in self._later() if not run.scoped]
+
+    def preview(self) -> Report:
+        if self.report:
+            return self.report
+        nested = self._nested()
+        spared = {name for run in nested for name in run.kept}
+        staying_open = [run for run in self._later() if run not in nested]
+        return self._make_report("dry run", self._doomed(spared, staying_open))
+
+    def finish(
+        self,
+        *,
+        alone: bool = False,
+        spared: Collection[str] = (),
+        error: BaseException | None = None,
+        show: bool = True,
+    ) -> Report:
+        """Ends it, and unless `alone`, those nested in it. If interrupted, it can be run again.
+
+        `error` is an exception on its way out of the experiment.
+        """
+        if self.report:
+            return self.report
+        if self.ending:
+            raise UsageError(f"{self.label} is ending already. Let that finish.")
+        try:
+            self.ending = True
+            _release.mark(self._account)
+            for run in [] if alone else self._nested()[::-1]:
+                self.kept |= run.kept  # the user has had no chance to keep them here
+                run.finish()
+            # Tracebacks go first: one may hold the handle of a run that a helper left open.
+            self.frontend.drop_traceback()
+            if error is not None:
+                _release.clear_frames(error)
+            with self._unseen_by_later_runs():
+                self._let_go(spared)
+                _release.give_back(self._account)
+            report = self._close(self._make_report("ended", self._deleted))
+        finally:
+            self.ending = False
+        if show and self.show:
+            self.frontend.show(report)
+        return report
+
+    @contextlib.contextmanager
+    def _unseen_by_later_runs(self) -> Iterator[None]:
+        later = self._later()
+        for run in later:
+            run._account.suspend()
+        try:
+            yield
+        finally:
+            frameworks.report_counters()
+            for run in later:
+                if not run.report:
+                    run._account.resume()
+
+    def _let_go(self, spared: Collection[str]) -> None:
+        doomed = self._doomed(spared, self._later())
+        staying = self.namespace.keys() - doomed
+        self._figures.close_since({id(self.namespace.get(name)) for name in staying})
+        self.mark.drop_since(self.kept)
+        for name in reversed(
+            doomed
+        ):  # newest first, so a finalizer still finds what it was built on
+            self._deleted.add(name)
+            for run in self._later():
+                run._names.forget(name)
+            self.namespace.pop(name, None)
+
+    def cancel(self) -> Report:
+        return self.report or self._close(self._make_report("cancelled", self._deleted))
+
+    def _close(self, report: Report) -> Report:
+        # In one step, which an interrupt can't divide.
+        self.report, open_runs[:] = report, [run for run in open_runs if run is not self]
+        del self._account, self._names, self._figures, self.mark
+        return report
+
+
+open_runs: list[Run] = []  # oldest first
+
+
+def find(name: str | None, verb: str) -> Run:
+    """The open run of that name, or else the one that the user is working in."""
+    runs = [run for run in open_runs if not run.report and name in (None, run.name)]
+    # A helper's run that no name refers to is the helper's business.
+    runs = [run for run in runs if not (run.scoped and run.anonymous)] or runs
+    if runs:
+        return runs[-1]
+    if not open_runs:
+        raise UsageError(f"no experiment is open to {verb}. Open one with `%reclaim begin NAME`.")
+    names = ", ".join(run.name or "one with no name" for run in open_runs)
+    raise UsageError(f"no experiment called {name!r} is open. These are: {names}.")
+
+
+def after_cell(names_before: Collection[str] | None) -> None:
+    """Ends the runs whose handle has lost its last name, though something hidden still holds it.
+
+    There is no telling where in the cell that happened, so the cell's own new names stay.
+    """
+    for run in open_runs[::-1]:
+        if run.report:
+            continue
+        if run.handle_names():
+            run.had_handle = True
+        elif run.had_handle:
+            run.finish(alone=True, spared=run.namespace.keys() - set(names_before or run.namespace))
+        else:
+            run.anonymous = True

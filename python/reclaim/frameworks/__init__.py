@@ -1,0 +1,73 @@
+"""The libraries that hold memory of their own, one adapter each."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+
+from reclaim import _core
+from reclaim._errors import contained
+from reclaim.frameworks.adapter import Adapter
+from reclaim.frameworks.arrow import Arrow
+from reclaim.frameworks.matplotlib import Figures
+from reclaim.frameworks.numpy import NumPy
+from reclaim.frameworks.pytorch import PyTorch
+
+__all__ = ["Figures", "empty_caches", "report_counters", "seed", "unhook"]
+
+_ADAPTERS = {adapter.module: adapter for adapter in (PyTorch(), NumPy(), Arrow())}
+
+
+def awake() -> list[Adapter]:
+    return [adapter for name, adapter in _ADAPTERS.items() if sys.modules.get(name)]
+
+
+class _ImportWatcher:
+    """Lets an adapter hook a library that is first imported inside a scope, before it allocates.
+
+    It is told of each of the library's submodules, and leaves finding them to the other finders.
+    """
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> None:
+        adapter = _ADAPTERS.get(name.partition(".")[0])
+        if adapter and adapter.library:
+            with contained(f"hook {adapter.title}'s allocator"):
+                adapter.hook()
+
+
+def report_counters() -> None:
+    """Brings the core up to date. It comes just before each reading of a scope."""
+    if _ImportWatcher not in sys.meta_path:
+        sys.meta_path.insert(0, _ImportWatcher)
+    for adapter in awake():
+        with contained(f"read {adapter.title}'s memory counters"):
+            adapter.hook()
+            adapter.report_counters()
+
+
+def unhook() -> None:
+    """Removes every hook, unless a scope still needs them. The next scope puts them back."""
+    if _core.any_scope_open():
+        return
+    if _ImportWatcher in sys.meta_path:
+        sys.meta_path.remove(_ImportWatcher)
+    for adapter in awake():
+        adapter.unhook()
+
+
+def empty_caches() -> None:
+    for adapter in awake():
+        with contained(f"empty {adapter.title}'s caches"):
+            adapter.empty_caches()
+
+
+def seed(value: int) -> None:
+    import random
+
+    random.seed(value)
+    with contextlib.suppress(ImportError):
+        import numpy  # noqa: F401  (so that one imported inside the experiment is seeded too)
+    for adapter in awake():
+        with contained(f"seed {adapter.title}"):
+            adapter.seed(value)

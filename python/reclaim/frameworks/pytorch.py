@@ -1,0 +1,102 @@
+"""PyTorch: its CUDA allocator's counters and caches. Each private call has a public fallback."""
+
+from __future__ import annotations
+
+import functools
+import gc
+import os
+import sys
+from typing import Any
+
+from reclaim import _core
+from reclaim.frameworks.adapter import Adapter
+
+
+class PyTorch(Adapter):
+    module = "torch"
+    title = "PyTorch"
+
+    def __init__(self) -> None:
+        self._tried_hook = False
+        self._used: set[int] = set()
+
+    def _cuda_is_initialised(self) -> bool:
+        """Nearly every other call would initialise it. False in a fork, and in mid-import."""
+        ask = getattr(sys.modules.get("torch.cuda"), "is_initialized", None)
+        return bool(ask and ask())
+
+    def _private(self, name: str) -> Any:
+        return getattr(self.library._C, name, None)
+
+    def hook(self) -> None:
+        if self._tried_hook or "torch._C" not in sys.modules:  # that loads the CUDA libraries
+            return
+        self._tried_hook = True
+        if os.environ.get("RECLAIM_GPU_PEAK") != "counters":
+            _core.hook_torch(not self._cuda_is_initialised())
+
+    def unhook(self) -> None:
+        _core.unhook_torch()
+        self._tried_hook = False
+
+    @functools.cached_property
+    def _counts_traffic(self) -> bool:
+        return bool(self.library.cuda.get_allocator_backend() == "native")
+
+    def _stats(self, ordinal: int) -> Any:
+        read = self._private("_cuda_memoryStats") or self.library.cuda.memory_stats_as_nested_dict
+        return read(ordinal)
+
+    def _counters(self, ordinal: int) -> tuple[int, int, int, int, int | None]:
+        stats = self._stats(ordinal)
+        live, held = stats["allocated_bytes"]["all"], stats["reserved_bytes"]["all"]
+        traffic = live["allocated"] + live["freed"] if self._counts_traffic else None
+        return live["current"], held["current"], live["peak"], held["peak"], traffic
+
+    def _is_used(self, ordinal: int) -> bool:
+        has_context = self._private("_cuda_hasPrimaryContext")
+        if has_context:
+            return bool(has_context(ordinal))
+        return bool(self._stats(ordinal)["reserved_bytes"]["all"]["peak"])
+
+    def _devices(self) -> list[int]:
+        """The ordinals that this process has a context on."""
+        if not self._cuda_is_initialised():
+            return []
+        for ordinal in range(self.library.cuda.device_count()):
+            if ordinal not in self._used and self._is_used(ordinal):
+                self._used.add(ordinal)
+        return sorted(self._used)
+
+    def report_counters(self) -> None:
+        for ordinal in self._devices():
+            _core.report_counters(ordinal, self._counters)
+
+    def _clear_workspaces(self) -> None:
+        clear = self._private("_cuda_clearCublasWorkspaces")
+        # A CUDA graph replays fixed addresses, and would write to a workspace that was freed.
+        graph = self.library.cuda.CUDAGraph
+        if clear and not _core.any_instance(gc.get_objects(), graph):
+            clear()
+
+    def _empty_pinned_cache(self) -> None:
+        public = getattr(getattr(self.library, "accelerator", None), "empty_host_cache", None)
+        empty = public or self._private("_host_emptyCache")
+        if empty:
+            empty()
+
+    def empty_caches(self) -> None:
+        _core.free_mkl_buffers("libtorch_cpu.so")
+        devices = self._devices()
+        if not devices:
+            return
+        torch = self.library
+        for ordinal in devices:
+            torch.backends.cuda.cufft_plan_cache[ordinal].clear()
+        if any(self._counters(ordinal)[0] for ordinal in devices):
+            self._clear_workspaces()
+        torch.cuda.empty_cache()
+        self._empty_pinned_cache()
+
+    def seed(self, seed: int) -> None:
+        self.library.manual_seed(seed)  # it reaches a GPU only once that is initialised

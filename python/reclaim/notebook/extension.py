@@ -1,0 +1,33 @@
+"""Loading and unloading the IPython extension."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from reclaim import frameworks
+from reclaim.notebook.cell_meter import CellMeter
+from reclaim.notebook.magics import ReclaimMagics
+
+
+def _loaded(shell: Any) -> ReclaimMagics | None:
+    magics: ReclaimMagics | None = shell.magics_manager.registry.get(ReclaimMagics.__name__)
+    return magics
+
+
+def load(shell: Any) -> None:
+    if _loaded(shell) is None:
+        meter = CellMeter(shell)
+        shell.register_magics(ReclaimMagics(shell, meter))
+        meter.listen(True)
+        frameworks.report_counters()  # hooks go in now, and not at the first cell's expense
+
+
+def unload(shell: Any) -> None:
+    magics = _loaded(shell)
+    if magics is not None:
+        magics.meter.listen(False)
+        del shell.magics_manager.registry[ReclaimMagics.__name__]
+        for kind, names in magics.magics.items():
+            for name in names:
+                shell.magics_manager.magics[kind].pop(name, None)
+        frameworks.unhook()

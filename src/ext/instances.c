@@ -1,0 +1,42 @@
+/* Finding instances of a class. isinstance() would ask each object for its __class__, which wakes
+ * lazy proxies. */
+#include "ext/ext.h"
+
+static PyObject *any_instance(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *objects;
+    PyTypeObject *type;
+    if (!PyArg_ParseTuple(args, "O!O!:any_instance", &PyList_Type, &objects, &PyType_Type, &type))
+        return NULL;
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(objects); i++)
+        if (PyObject_TypeCheck(PyList_GET_ITEM(objects, i), type))
+            Py_RETURN_TRUE;
+    Py_RETURN_FALSE;
+}
+
+static PyObject *instances_among(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *dict;
+    PyTypeObject *type;
+    if (!PyArg_ParseTuple(args, "O!O!:instances_among", &PyDict_Type, &dict, &PyType_Type, &type))
+        return NULL;
+    PyObject *found = PyDict_New();
+    PyObject *key;
+    PyObject *value;
+    for (Py_ssize_t at = 0; found && PyDict_Next(dict, &at, &key, &value);)
+        if (PyObject_TypeCheck(value, type) && PyUnicode_CheckExact(key) &&
+            PyDict_SetItem(found, key, value) < 0)
+            Py_CLEAR(found);
+    return found;
+}
+
+static PyMethodDef functions[] = {
+    {"any_instance", any_instance, METH_VARARGS, NULL},
+    {"instances_among", instances_among, METH_VARARGS, NULL},
+    {0},
+};
+
+int rc_ext_add_instances(PyObject *module)
+{
+    return PyModule_AddFunctions(module, functions);
+}

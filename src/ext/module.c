@@ -1,0 +1,31 @@
+#include "ext/ext.h"
+
+PyObject *rc_ext_raise(rc_status status)
+{
+    if (status == RC_ERR_NOMEM)
+        return PyErr_NoMemory();
+    bool misuse = status == RC_ERR_INVALID || status == RC_ERR_LIMIT;
+    PyErr_SetString(misuse ? PyExc_ValueError : PyExc_OSError, rc_status_text(status));
+    return NULL;
+}
+
+static PyModuleDef definition = {
+    .m_base = PyModuleDef_HEAD_INIT,
+    .m_name = "reclaim._core",
+    .m_doc = "The C core of reclaim.",
+    .m_size = -1, /* what it measures belongs to the process, not to an interpreter */
+};
+
+/* NOLINTNEXTLINE(misc-use-internal-linkage): Python finds it by name */
+PyMODINIT_FUNC PyInit__core(void)
+{
+    static int (*const parts[])(PyObject *) = {
+        rc_ext_add_meter,    rc_ext_add_allocator, rc_ext_add_sheet,
+        rc_ext_add_bindings, rc_ext_add_release,   rc_ext_add_instances,
+    };
+    PyObject *module = PyModule_Create(&definition);
+    for (size_t i = 0; module && i < RC_COUNT(parts); i++)
+        if (parts[i](module) < 0)
+            Py_CLEAR(module);
+    return module;
+}
