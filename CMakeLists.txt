@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
 project(reclaim LANGUAGES C)
 
-option(RECLAIM_PYTHON "Build the Python extension" ${SKBUILD})
+option(RECLAIM_PYTHON "Build the Python extension" OFF)
 option(RECLAIM_IN_PLACE "Put the extension beside the Python source" OFF)
 option(RECLAIM_TESTS "Build the C tests, which need cmocka" OFF)
 option(RECLAIM_WERROR "Treat warnings as errors" OFF)
@@ -29,6 +29,13 @@ if(RECLAIM_SANITIZE)
   add_link_options(-fsanitize=${RECLAIM_SANITIZE})
 endif()
 
+# The heap walk makes several calls across files for each object.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_link_time_optimisation)
+if(has_link_time_optimisation AND (SKBUILD OR RECLAIM_IN_PLACE))
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
+
 find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/os/linux/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/ext/[^/]*$")
@@ -38,7 +45,7 @@ target_link_libraries(reclaim PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 if(RECLAIM_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-  file(GLOB extension_sources CONFIGURE_DEPENDS src/ext/*.c)
+  file(GLOB extension_sources CONFIGURE_DEPENDS src/ext/*.c src/ext/heap/*.c)
   Python_add_library(_core MODULE WITH_SOABI ${extension_sources})
   target_link_libraries(_core PRIVATE reclaim)
   if(SKBUILD)
