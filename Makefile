@@ -60,7 +60,7 @@ bench: .venv/bench.installed extension ## speed, beside no tool and beside the p
 	$(BIN)/python bench/run.py $(ONLY)
 
 extension: .venv/build.installed ## build the extension in place, under python/reclaim/
-	@$(CONFIGURE) -B build/python $(WITH_PYTHON) -DRECLAIM_IN_PLACE=ON >/dev/null
+	@$(CONFIGURE) -B build/python $(WITH_PYTHON) -DRECLAIM_IN_PLACE=ON -DCMAKE_BUILD_TYPE=Release >/dev/null
 	@cmake --build build/python -- --quiet
 
 clean: ## remove what was built, but not .venv/

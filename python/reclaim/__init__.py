@@ -10,9 +10,14 @@ from typing import Any
 from reclaim._cells import Cell, cells
 from reclaim._errors import UsageError
 from reclaim._experiment import Experiment
+from reclaim._explain.cycles import cycles
+from reclaim._explain.diagnose import diagnose
+from reclaim._explain.growth import growth
+from reclaim._explain.top import top
+from reclaim._explain.why import why
 from reclaim._measure import GpuUsage, HostUsage, Measurement, measure, status
 from reclaim._release import Balance, Freed, free
-from reclaim._runs import Report
+from reclaim._report import Report
 
 __version__ = "0.1.0"
 
@@ -27,9 +32,14 @@ __all__ = [
     "Report",
     "UsageError",
     "cells",
+    "cycles",
+    "diagnose",
     "free",
+    "growth",
     "measure",
     "status",
+    "top",
+    "why",
 ]
 
 

@@ -6,22 +6,27 @@ import dis
 import inspect
 from collections.abc import Iterator
 from types import CodeType, FrameType
+from typing import NamedTuple
 
-_PREFIXES = ("CACHE", "EXTENDED_ARG")
-_VARIABLES = ("NAME", "GLOBAL", "FAST", "DEREF")
+_GLOBALS = ("NAME", "GLOBAL")
+_VARIABLES = (*_GLOBALS, "FAST", "DEREF")
 _INTRINSIC_PRINT = 1
 
 
 def _operations(frame: FrameType) -> Iterator[tuple[str, int]]:
-    """The running instruction and those after it. `dis` would decode the whole code first."""
+    """The running instruction and those that follow it. `dis` would decode the whole code first."""
     code = frame.f_code.co_code
-    start = max(frame.f_lasti, 0)
-    while start > 0 and dis.opname[code[start]] == "CACHE":  # 3.11 points past an inlined call
-        start -= 2
-    for at in range(start, len(code), 2):
-        name = dis.opname[code[at]]
-        if name not in _PREFIXES:
-            yield name, code[at + 1]
+    at, argument = max(frame.f_lasti, 0), 0
+    while at > 0 and dis.opname[code[at]] == "CACHE":  # 3.11 points past an inlined call
+        at -= 2
+    while at > 0 and code[at - 2] == dis.EXTENDED_ARG:
+        at -= 2
+    while at < len(code):
+        name, argument = dis.opname[code[at]], argument << 8 | code[at + 1]
+        at += 2 + 2 * argument * (name == "JUMP_FORWARD")
+        if name not in ("CACHE", "EXTENDED_ARG", "JUMP_FORWARD", "NOP"):
+            yield name, argument
+        argument *= name == "EXTENDED_ARG"
 
 
 def _after_call(frame: FrameType) -> list[tuple[str, int]]:
@@ -31,8 +36,12 @@ def _after_call(frame: FrameType) -> list[tuple[str, int]]:
     return [next(operations, ("", 0)) for _ in range(2)]
 
 
+def is_function(code: CodeType) -> bool:
+    return bool(code.co_flags & inspect.CO_OPTIMIZED)
+
+
 def in_function(frame: FrameType) -> bool:
-    return bool(frame.f_code.co_flags & inspect.CO_OPTIMIZED)
+    return is_function(frame.f_code)
 
 
 def opens_with_block(frame: FrameType) -> bool:
@@ -47,10 +56,26 @@ def displays_result(frame: FrameType) -> bool:
     return operation[0] == "PRINT_EXPR" or operation == ("CALL_INTRINSIC_1", _INTRINSIC_PRINT)
 
 
-def variable_change(frame: FrameType) -> str | None:
-    """Says "DELETE" or "STORE" if `frame` is doing that to a variable just now."""
-    action, _, target = next(_operations(frame))[0].partition("_")
-    return action if action in ("DELETE", "STORE") and target.startswith(_VARIABLES) else None
+def stores_result_in(frame: FrameType) -> str | None:
+    """The global that the result of the call that `frame` is making is about to be bound to."""
+    name, argument = _after_call(frame)[0]
+    return frame.f_code.co_names[argument] if name in ("STORE_NAME", "STORE_GLOBAL") else None
+
+
+class Change(NamedTuple):
+    deletes: bool
+    name: str | None  # None for a local
+
+
+def variable_change(frame: FrameType) -> Change | None:
+    """The assignment or deletion that `frame` is making just now."""
+    name, argument = next(_operations(frame))
+    action, _, target = name.partition("_")
+    if action not in ("DELETE", "STORE") or not target.startswith(_VARIABLES):
+        return None
+    return Change(
+        action == "DELETE", frame.f_code.co_names[argument] if target in _GLOBALS else None
+    )
 
 
 def from_imports(code: CodeType) -> Iterator[tuple[str, str, str]]:
@@ -71,6 +96,23 @@ def from_imports(code: CodeType) -> Iterator[tuple[str, str, str]]:
         recent = [*recent[-1:], step]
 
 
+def possible_assignments(code: CodeType) -> Iterator[str]:
+    """Every global that the code may bind, other than by importing it."""
+    previous = ""
+    for step in dis.get_instructions(code):
+        if step.opname in ("STORE_NAME", "STORE_GLOBAL") and not previous.startswith("IMPORT_"):
+            yield step.argval
+        previous = previous if step.opname == "EXTENDED_ARG" else step.opname
+
+
+def globals_used(code: CodeType) -> Iterator[str]:
+    """Those that a function reads, itself or in a function nested in it."""
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from globals_used(constant)
+
+
 def assignments(code: CodeType, start: int = 0, stop: int | None = None) -> Iterator[str]:
     """The globals that a run between two offsets assigns to, outside any `if`.
 
@@ -88,3 +130,17 @@ def assignments(code: CodeType, start: int = 0, stop: int | None = None) -> Iter
         if stores and step.offset >= branch_end and not in_place:
             yield step.argval
         in_place = step.opname == "BINARY_OP" and step.argrepr.endswith("=")
+
+
+def assigned_later_in_loop(code: CodeType, offset: int) -> list[str]:
+    """The variables that the loops around an instruction assign to after it."""
+    steps = list(dis.get_instructions(code))
+    backward = (step for step in steps if "JUMP_BACKWARD" in step.opname)
+    ends = [step.offset for step in backward if step.argval <= offset < step.offset]
+    names: list[str] = []
+    for step in steps if ends else ():
+        action, _, target = step.opname.partition("_")
+        if offset < step.offset < max(ends) and action == "STORE" and target.startswith(_VARIABLES):
+            stored = step.argval if isinstance(step.argval, tuple) else (step.argval,)
+            names += stored[: step.opname.count("STORE")]  # 3.13 fuses two instructions into one
+    return list(dict.fromkeys(names))

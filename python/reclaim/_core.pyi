@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -19,7 +19,6 @@ class Account:
     def __init__(self, from_zero: bool, /) -> None: ...
     def mark(self) -> None: ...
     def settle(self) -> _Fields: ...
-    def outstanding(self) -> bool: ...
     def suspend(self) -> None: ...
     def resume(self) -> None: ...
 
@@ -66,5 +65,64 @@ def free_mkl_buffers(library: str, /) -> None:
 def clear_finished_frame(frame: FrameType, /) -> None:
     """Drops the locals of a function that has returned or raised. Other frames are left alone."""
 
-def any_instance(objects: list[Any], kind: type, /) -> bool: ...
+def any_instance(kind: type, /) -> bool: ...
 def instances_among(names: dict[str, Any], kind: type, /) -> dict[str, Any]: ...
+def cards() -> list[tuple[str, int | None, int | None, int | None, int, int]]:
+    """Each GPU's title, capacity, use, our share, our allocator's, and its largest other user."""
+
+# A root, or -1 for native code, and the objects from there on.
+_Path: TypeAlias = tuple[int, list[Any]]
+
+class Pages:
+    """Which of this process's pages are resident now. Raises OSError where that is not told."""
+
+    def growth(self) -> int:
+        """The bytes on pages that have become resident since."""
+
+class Heap:
+    """A snapshot of every object, as a graph. See src/ext/heap/heap.h."""
+
+    def __init__(
+        self,
+        groups: list[tuple[Any, ...]],  # a root each
+        named: int,  # how many of them, from the first on, are the user's
+        namespaces: list[dict[Any, Any]],  # a root for each entry; see key()
+        cut: list[Any],  # dicts and lists whose references the roots stand for
+        in_frames: list[Any],  # an item for each reference from a running frame
+        special_types: list[type],  # those to describe, with their subclasses
+        # An object's hidden references, its buffers, and whether its native holders are known.
+        describe: Callable[[Any], tuple[list[Any], list[tuple[int, int, int]], bool]],
+        folding: int,
+        earlier: Pages | None,  # bytes on these pages don't count
+        /,
+    ) -> None: ...
+    def close(self) -> None: ...
+    def key(self, root: int, /) -> str | None: ...
+    def total(self) -> tuple[int, int]:
+        """RAM and GPU bytes, as in all the pairs below."""
+
+    def owners(self, least: int, /) -> list[tuple[list[int], int, int]]:
+        """The bytes by owner: garbage, anchored, the crowd, each named root, then large ones."""
+
+    def freed_by(self, objects: list[Any], /) -> tuple[int, int]:
+        """What would go if nothing held these objects."""
+
+    def paths(self, target: object, most: int, /) -> list[_Path]: ...
+    def shortest_path(self, target: object, /) -> _Path | None: ...
+    def trace(self, what: str | type, least: int, root: int = -1, /) -> list[tuple[_Path, int]]:
+        """Under each root: the "host" or "gpu" bytes, or a type's instances, and where most are."""
+
+    def census(self, parts: list[type], /) -> list[tuple[type, int, int, int, int]]:
+        """For each type and root, the count and the bytes. `parts` count with their holders."""
+
+    def instances(self, kind: type, /) -> list[tuple[Any, int, Any]]:
+        """Each live instance, with its root and the object that holds it on the way there."""
+
+    def cycles(self) -> list[tuple[_Path, int, int]]: ...
+
+def frame_locals(frame: FrameType, names: tuple[str, ...], /) -> dict[str, Any]: ...
+def instance_dict(value: object, /) -> dict[Any, Any]:
+    """Its __dict__, past any property or __getattribute__; an empty one if it has none."""
+
+def position_of(items: Iterable[Any], wanted: object, /) -> int | None:
+    """By identity."""

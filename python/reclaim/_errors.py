@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import numbers
 import sys
 from collections.abc import Iterable
 from types import TracebackType
+
+from reclaim import _core
 
 
 class UsageError(ValueError):
@@ -22,6 +25,29 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
     nearest = difflib.get_close_matches(word, list(choices), n=1)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def clear_frames(error: BaseException) -> None:
+    """Drops the locals of the calls that `error` has ended. Its traceback still prints."""
+    pending: list[BaseException | None] = [error]
+    seen: set[int] = set()
+    while pending:
+        current = pending.pop()
+        if current is None or id(current) in seen:
+            continue
+        seen.add(id(current))
+        traceback = current.__traceback__
+        while traceback:
+            _core.clear_finished_frame(traceback.tb_frame)
+            traceback = traceback.tb_next
+        pending += [current.__cause__, current.__context__]
+        if isinstance(current, BaseExceptionGroup):
+            pending += current.exceptions
+
+
+def whole_number(name: str, value: object) -> None:
+    if not isinstance(value, numbers.Integral) or int(value) < 1:
+        raise UsageError(f"{name} is a whole number from 1 on, not {value!r}.")
 
 
 _announced: set[str] = set()

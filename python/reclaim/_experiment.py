@@ -6,11 +6,11 @@ import numbers
 import sys
 from collections.abc import Iterable, Mapping
 from types import CodeType, FrameType, TracebackType
-from typing import Any
+from typing import Any, NoReturn
 
-from reclaim import _bytecode, _runs, frameworks
+from reclaim import _bytecode, _handles, _runs, frameworks
 from reclaim._errors import UsageError, contained
-from reclaim._runs import Report
+from reclaim._report import Report
 
 _MOST_ITEMS = 100
 _MOST_DEPTH = 4
@@ -40,10 +40,11 @@ def begin(
     if seed is not None and not (isinstance(seed, numbers.Integral) and 0 <= int(seed) < 2**32):
         raise UsageError(f"the seed is a whole number from 0 to 2**32 - 1, not {seed!r}.")
     plain = {str(key): _plain(value) for key, value in (params or {}).items()}
+    if not _bytecode.in_function(caller):
+        _handles.before_rebinding(_bytecode.stores_result_in(caller), caller.f_globals)
     if seed is not None:
         frameworks.seed(int(seed))
-    scoped = _bytecode.in_function(caller) or _bytecode.opens_with_block(caller)
-    return _runs.Run(name or None, plain, caller, scoped, show)
+    return _runs.Run(name or None, plain, caller, show)
 
 
 class Experiment(_runs.Handle):
@@ -61,7 +62,6 @@ class Experiment(_runs.Handle):
 
     _caller: FrameType
     _opener: CodeType | None = None  # None in a handle whose loss ends nothing
-    _in_function = False
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Experiment:
         self = super().__new__(cls)
@@ -79,7 +79,6 @@ class Experiment(_runs.Handle):
         caller = vars(self).pop("_caller")
         self._run = begin(caller, name, params, seed, show)
         self._opener = caller.f_code
-        self._in_function = _bytecode.in_function(caller)
 
     @property
     def name(self) -> str | None:
@@ -140,27 +139,14 @@ class Experiment(_runs.Handle):
         vars(twin).update(vars(self), _opener=None)
         return twin
 
-    def _let_go_on_purpose(self, frame: FrameType | None) -> bool:
-        """Whether the user's own `del` or assignment is what freed this handle.
+    def __deepcopy__(self, memo: object) -> Experiment:
+        return self.__copy__()
 
-        A handle that goes with an old traceback, or to the collector, does so at a moment that
-        nobody chose, and must not delete what the user has made meanwhile.
-        """
-        run = self._run
-        change = frame and _bytecode.variable_change(frame)
-        if not frame or not change:
-            return False
-        if frame.f_code is self._opener or (frame.f_globals is run.namespace and run.had_handle):
-            return True
-        if frame.f_globals is not run.namespace or run.anonymous:
-            return False
-        return not self._in_function or change == "DELETE" or run is not _runs.open_runs[-1]
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("an Experiment can't be pickled; the report that finish() returns can.")
 
     def __del__(self, is_finalizing: Any = sys.is_finalizing) -> None:
         if self._opener is None or is_finalizing() or self._run.report or self._run.ending:
             return
         with contained("end the experiment"):
-            if self._let_go_on_purpose(sys._getframe().f_back):
-                self._run.finish(alone=True)
-            elif self._in_function and not self._run.had_handle:
-                self._run.cancel()
+            _handles.dropped(self._run, sys._getframe().f_back, self._opener)

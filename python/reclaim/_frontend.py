@@ -5,12 +5,23 @@ from __future__ import annotations
 import contextlib
 import sys
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from types import CodeType, FrameType
 from typing import Any
 
 from reclaim._results import Result
 
-_LAST_ERROR = ("last_type", "last_value", "last_traceback", "last_exc")
+LAST_ERROR = ("last_type", "last_value", "last_traceback", "last_exc")
+
+
+def _drop_finished_debugger() -> None:
+    """After `continue` or `quit`, the outermost frames still point at it, and it at the locals."""
+    bdb = sys.modules.get("bdb")
+    frame: FrameType | None = sys._getframe() if bdb and sys.gettrace() is None else None
+    while bdb and frame:
+        if isinstance(getattr(frame.f_trace, "__self__", None), bdb.Bdb):
+            frame.f_trace = None
+        frame = frame.f_back
 
 
 class Mark:
@@ -24,8 +35,26 @@ class Mark:
         """The cells since that mention `word`, each with whether all of it ran since."""
         return iter(())
 
+    def bound_in_cell(self, or_maybe: bool = False) -> list[str]:
+        """The names that the current cell has bound, if the mark is older than the cell.
+
+        `or_maybe` adds all that its code assigns to, as a new value may look like the old.
+        """
+        return []
+
     def drop_since(self, kept: Collection[str]) -> None:
         """Lets go of all that the frontend has stored since."""
+
+
+@dataclass
+class Stash:
+    """What the frontend keeps alive for the user, and the dicts that it keeps it in."""
+
+    traceback: list[Any]
+    outputs: dict[int, Any] = field(default_factory=dict)
+    holders: list[dict[Any, Any]] = field(default_factory=list)
+    names: Collection[str] = ()  # those of the namespace that the frontend has bound
+    rest: list[Any] = field(default_factory=list)  # all else that is in the holders and those names
 
 
 class Frontend:
@@ -44,9 +73,13 @@ class Frontend:
             except UnicodeEncodeError:
                 print(text.replace("·", "|").encode("ascii", "backslashreplace").decode())
 
+    def stash(self, namespace: dict[str, Any]) -> Stash:
+        return Stash([vars(sys).get(name) for name in LAST_ERROR])
+
     def drop_traceback(self) -> None:
-        for name in _LAST_ERROR:
+        for name in LAST_ERROR:
             vars(sys).pop(name, None)
+        _drop_finished_debugger()
 
     def drop_large_outputs(self) -> list[str]:
         """Drops the outputs that alone hold much memory, and returns their names."""

@@ -111,6 +111,8 @@ class Meter(Result):
             finally:
                 record(scope)
 
+        if isinstance(function, staticmethod | classmethod):
+            return cast(_Function, type(function)(self(function.__func__)))
         if not callable(function) or inspect.isasyncgenfunction(function):
             raise UsageError("measure() can't decorate this. Use `with reclaim.measure() as m:`.")
         wrapper: Any = generator if inspect.isgeneratorfunction(function) else plain

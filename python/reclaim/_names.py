@@ -5,18 +5,18 @@ from __future__ import annotations
 import collections
 import importlib.util
 import sys
-from collections.abc import Iterator
-from types import CodeType, FrameType, FunctionType, ModuleType
+from collections.abc import Collection, Iterator
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
-from reclaim import _bytecode
+from reclaim import _bytecode, _core
 from reclaim._core import Bindings
 from reclaim._frontend import Mark
 
 _ABSENT = object()
 
 
-def _is_dunder(name: str) -> bool:
+def is_dunder(name: str) -> bool:
     return len(name) > 4 and name.startswith("__") and name.endswith("__")
 
 
@@ -34,9 +34,7 @@ def _module_globals(name: str, package: object) -> dict[str, Any]:
         except ImportError:
             return {}
     module = sys.modules.get(name)
-    # Not vars(), which would make a lazy module load itself.
-    is_module = issubclass(type(module), ModuleType)
-    return object.__getattribute__(module, "__dict__") if is_module else {}
+    return _core.instance_dict(module)  # not vars(), which would make a lazy module load itself
 
 
 class Names:
@@ -58,13 +56,13 @@ class Names:
         return [
             name
             for name in names
-            if isinstance(name, str) and not _is_dunder(name) and not self._mark.manages(name)
+            if isinstance(name, str) and not is_dunder(name) and not self._mark.manages(name)
         ]
 
     def added(self) -> list[str]:
         """The names that the user has bound since, other than by importing."""
         names = self._users(self._bindings.compare(self.namespace)[0])
-        imported = set(self._imported()) if names else set()
+        imported = self.imported(names)
         return [name for name in names if name not in imported and not self._is_library(name)]
 
     def rebound(self) -> list[str]:
@@ -85,24 +83,59 @@ class Names:
 
     def _is_library(self, name: str) -> bool:
         """Whether it is a module, or a module's class or function under its own name."""
-        value = self.namespace.get(name)
+        value: Any = self.namespace.get(name)
         if issubclass(type(value), ModuleType):
             return True
-        if type(value) not in (type, FunctionType):
-            return False
-        home = _module_globals(str(getattr(value, "__module__", "")), None)
-        return home is not self.namespace and home.get(name) is value
+        if issubclass(type(value), type):
+            module = _core.instance_dict(value).get("__module__")
+        else:
+            is_function = type(value) is FunctionType or type(value) is BuiltinFunctionType
+            module = value.__module__ if is_function else None
+        home = _module_globals(module, None) if type(module) is str else {}
+        return home is not self.namespace and home.get(name, _ABSENT) is value
 
-    def _imported(self) -> Iterator[str]:
-        codes = [code for code, _ in self._mark.cells("import")]
-        for code in codes + ([self._opening[0]] if self._opening else []):
+    def _codes(self, word: str) -> list[CodeType]:
+        codes = [code for code, _ in self._mark.cells(word)]
+        return [*codes, self._opening[0]] if self._opening else codes
+
+    def imported(self, names: Collection[str]) -> set[str]:
+        """Those of the names that a `from` import has bound."""
+        sure, unsure = set[str](), set[str]()
+        for code in self._codes("import") if names else ():
             for module, attribute, name in _bytecode.from_imports(code):
                 source = _module_globals(module, self.namespace.get("__package__"))
-                pairs = [(key, key) for key in list(source)] if name == "*" else [(attribute, name)]
-                for key, bound in pairs:
-                    # A module may compute its attributes, and then there is nothing to compare.
-                    if key not in source or source[key] is self.namespace.get(bound, _ABSENT):
-                        yield bound
+                if name != "*":
+                    same = source.get(attribute, _ABSENT) is self.namespace.get(name)
+                    (sure if same else unsure).add(name)
+                else:
+                    public = (key for key in names if not key.startswith("_"))
+                    sure |= {
+                        key for key in public if source.get(key, _ABSENT) is self.namespace.get(key)
+                    }
+        # The module may have been reloaded, or compute its attributes; or the import failed.
+        unsure = unsure.intersection(names) - sure
+        for code in self._codes("") if unsure else ():
+            unsure.difference_update(_bytecode.possible_assignments(code))
+        return sure.intersection(names) | unsure
+
+    def delete(self, name: str) -> None:
+        annotations = self.namespace.get("__annotations__")
+        if type(annotations) is dict:  # `x: Data = ...` would keep the class
+            annotations.pop(name, None)
+        self.namespace.pop(name, None)
+
+    def used_by(self, names: Collection[str]) -> set[str]:
+        """The names that these functions, or the classes of these objects, refer to."""
+        used: set[str] = set()
+        for value in map(self.namespace.get, names):
+            kind = value if issubclass(type(value), type) else type(value)
+            members = _core.instance_dict(kind)
+            if members.get("__module__") == self.namespace.get("__name__"):
+                used.add(vars(type)["__name__"].__get__(kind))
+            for member in (value, *members.values()):
+                if type(member) is FunctionType and member.__globals__ is self.namespace:
+                    used.update(_bytecode.globals_used(member.__code__))
+        return used
 
     def _assigned(self) -> Iterator[str]:
         for code, whole in self._mark.cells(""):

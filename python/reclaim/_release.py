@@ -25,6 +25,7 @@ class Balance:
     peak: int | None  # the highest point above the start
     exact: bool  # False where the peak is a lower bound
     one_off: int | None  # RAM: mapped files, part of `consumed`. GPU: the context, apart from it
+    outstanding: int  # not back, one-off costs and the noise of the measurement aside
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -56,24 +57,6 @@ def settle(account: _core.Account) -> dict[str, Any]:
     return with_parts(account.settle(), Balance, Balance)
 
 
-def clear_frames(error: BaseException) -> None:
-    """Drops the locals of the calls that `error` has ended. Its traceback still prints."""
-    pending: list[BaseException | None] = [error]
-    seen: set[int] = set()
-    while pending:
-        current = pending.pop()
-        if current is None or id(current) in seen:
-            continue
-        seen.add(id(current))
-        traceback = current.__traceback__
-        while traceback:
-            _core.clear_finished_frame(traceback.tb_frame)
-            traceback = traceback.tb_next
-        pending += [current.__cause__, current.__context__]
-        if isinstance(current, BaseExceptionGroup):
-            pending += current.exceptions
-
-
 def give_back(account: _core.Account) -> None:
     """Collects garbage, empties the libraries' caches and trims the heap."""
     with contained("clear the caches of `typing`"):
@@ -83,8 +66,10 @@ def give_back(account: _core.Account) -> None:
         found = gc.collect()
         frameworks.empty_caches()
         _core.trim_heap()
-        frameworks.report_counters()
-        if not found or not account.outstanding():
+        figures = settle(account)
+        if not found or not any(
+            b.outstanding for b in (figures["host"], *figures["gpus"].values())
+        ):
             break
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, TypeVar
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar, cast
 
-from reclaim._core import Sheet
+from reclaim._core import Sheet, size_text
 from reclaim._errors import UsageError
 
 _Row = TypeVar("_Row")
@@ -37,7 +38,25 @@ class Rows(Result, list[_Row]):
     """A list that prints as a table."""
 
     def _record(self, row: _Row) -> dict[str, Any]:
-        raise NotImplementedError
+        return dataclasses.asdict(cast(Any, row))
+
+    @staticmethod
+    def _add_sizes(
+        sheet: Sheet,
+        heading: str,
+        labels: Sequence[str],
+        rows: Sequence[Any],
+        more: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        """A table of each row's RAM, its GPU memory if any has some, its label, and `more`."""
+        columns = {"RAM": [size_text(row.host) for row in rows]}
+        if any(row.gpu for row in rows):
+            columns["GPU"] = [size_text(row.gpu) for row in rows]
+        kinds = "r" * len(columns) + "c" + "l" * len(more or {})
+        table = {**columns, heading: labels, **(more or {})}
+        sheet.header(kinds, tuple(table))
+        for cells in zip(*table.values(), strict=True):
+            sheet.row(*cells)
 
     def to_pandas(self) -> Any:
         """The rows as a pandas DataFrame, with sizes in bytes."""

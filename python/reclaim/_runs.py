@@ -4,48 +4,16 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
-from reclaim import _core, _frontend, _release, frameworks
-from reclaim._errors import UsageError, suggest
+from reclaim import _bytecode, _core, _frontend, _release, frameworks
+from reclaim._errors import UsageError, clear_frames, contained, suggest
+from reclaim._explain import survivors
+from reclaim._explain.survey import take_baseline
 from reclaim._names import Names
-from reclaim._release import Balance
-from reclaim._results import Result, note_names
-
-_IMPORTS_WORTH_NAMING = 8 << 20
-
-
-@dataclass(frozen=True, slots=True, repr=False)
-class Report(Result):
-    """How an experiment ended: what it consumed, what came back, and what became of its names."""
-
-    name: str | None
-    params: dict[str, Any]
-    outcome: str  # "ended", "cancelled", or "dry run"
-    seconds: float
-    host: Balance
-    gpus: dict[int, Balance]
-    deleted: list[str]
-    kept: list[str]
-    rebound: list[str]
-    imported: list[str]  # packages that loaded code meanwhile, whose RAM can't come back
-
-    def _fill(self, sheet: _core.Sheet) -> None:
-        label, time = self.name or "experiment", _core.duration_text(self.seconds)
-        if self.outcome == "cancelled":
-            sheet.title(f"{label} was cancelled after {time}; nothing was deleted")
-            return
-        dry = self.outcome == "dry run"
-        sheet.title(f"{label} is still open (dry run)" if dry else f"{label} ended after {time}")
-        note_names(sheet, "params", [f"{key}={value!r}" for key, value in self.params.items()])
-        note_names(sheet, "would delete" if dry else "deleted", self.deleted)
-        note_names(sheet, "would keep" if dry else "kept", self.kept)
-        note_names(sheet, "rebound", self.rebound)
-        sheet.add_statement(self)
-        if (self.host.consumed or 0) - (self.host.reclaimed or 0) >= _IMPORTS_WORTH_NAMING:
-            note_names(sheet, "imported", self.imported)
+from reclaim._report import Report
+from reclaim.frameworks.matplotlib import Figures
 
 
 class Handle:
@@ -58,29 +26,32 @@ class Run:
     """One experiment. A `scoped` one belongs to a block or function, and leaves others alone."""
 
     def __init__(
-        self, name: str | None, params: dict[str, Any], caller: FrameType, scoped: bool, show: bool
+        self, name: str | None, params: dict[str, Any], caller: FrameType, show: bool
     ) -> None:
-        self.name, self.params, self.scoped, self.show = name, params, scoped, show
+        self.name, self.params, self.show = name, params, show
+        self.is_block = _bytecode.opens_with_block(caller)
+        self.scoped = self.is_block or _bytecode.in_function(caller)
         self.frontend = _frontend.current()
         self.namespace = self.frontend.namespace(caller)
-        if not scoped:
+        if not self.scoped:
             self._end_earlier_self()
         self.kept: set[str] = set()
         self.report: Report | None = None
-        self.had_handle = False  # a name in the namespace has been seen bound to its handle
-        self.anonymous = False  # a cell has ended in which no name was
+        self.handle_name: str | None = None  # as the last cell ended
+        self.anonymous = False  # a cell has ended with no name for it: only an explicit end counts
         self._deleted: set[str] = set()
         self.ending = False
         self.mark = self.frontend.mark(self.namespace, caller)
         self._names = Names(self.namespace, caller, self.mark)
-        self._figures = frameworks.Figures()
+        self._figures = Figures()
+        self._baseline = take_baseline()
         self._account = _release.open_account(from_zero=False)
         open_runs.append(self)
 
     def _end_earlier_self(self) -> None:
         for run in open_runs[::-1]:
             if not run.scoped and run.name == self.name and run.namespace is self.namespace:
-                run.finish()
+                run.finish(spared=run.mark.bound_in_cell())
 
     @property
     def label(self) -> str:
@@ -92,7 +63,8 @@ class Run:
 
     def handle_names(self) -> list[str]:
         found = _core.instances_among(self.namespace, Handle)
-        return [name for name, handle in found.items() if getattr(handle, "_run", None) is self]
+        names = (name for name, handle in found.items() if getattr(handle, "_run", None) is self)
+        return [name for name in names if not self.mark.manages(name)]
 
     def keep(self, names: Collection[str]) -> None:
         if self.report:
@@ -112,14 +84,23 @@ class Run:
         return [name for name in self._names.added() if name not in stay]
 
     def _make_report(self, outcome: str, deleted: Collection[str]) -> Report:
+        figures = _release.settle(self._account)
+        found = survivors.Survivors()
+        rebound = self._names.rebound()
+        if outcome == "ended":
+            with contained("find what holds the memory that did not come back"):
+                consumed = figures["host"].consumed or 0
+                found = survivors.find(self.namespace, self._baseline, consumed, self.kept, rebound)
         return Report(
-            **_release.settle(self._account),
+            **figures,
+            survivors=found,
             name=self.name,
             params=self.params,
             outcome=outcome,
             deleted=sorted(deleted),
             kept=sorted(name for name in self.kept if name in self.namespace),
-            rebound=[name for name in self._names.rebound() if name not in self.handle_names()],
+            rebound=[name for name in rebound if name not in self.handle_names()],
+            needed=sorted(self._names.used_by(self.kept) & set(deleted)),
             imported=self._names.packages_loaded(),
         )
 
@@ -156,11 +137,11 @@ class Run:
             _release.mark(self._account)
             for run in [] if alone else self._nested()[::-1]:
                 self.kept |= run.kept  # the user has had no chance to keep them here
-                run.finish()
+                run.finish(spared=spared)
             # Tracebacks go first: one may hold the handle of a run that a helper left open.
             self.frontend.drop_traceback()
             if error is not None:
-                _release.clear_frames(error)
+                clear_frames(error)
             with self._unseen_by_later_runs():
                 self._let_go(spared)
                 _release.give_back(self._account)
@@ -188,14 +169,12 @@ class Run:
         doomed = self._doomed(spared, self._later())
         staying = self.namespace.keys() - doomed
         self._figures.close_since({id(self.namespace.get(name)) for name in staying})
-        self.mark.drop_since(self.kept)
-        for name in reversed(
-            doomed
-        ):  # newest first, so a finalizer still finds what it was built on
+        self.mark.drop_since({*self.kept, *self._names.imported(["_"])})  # as gettext's is
+        for name in reversed(doomed):  # so that a finalizer still finds what it was built on
             self._deleted.add(name)
             for run in self._later():
                 run._names.forget(name)
-            self.namespace.pop(name, None)
+            self._names.delete(name)
 
     def cancel(self) -> Report:
         return self.report or self._close(self._make_report("cancelled", self._deleted))
@@ -203,7 +182,7 @@ class Run:
     def _close(self, report: Report) -> Report:
         # In one step, which an interrupt can't divide.
         self.report, open_runs[:] = report, [run for run in open_runs if run is not self]
-        del self._account, self._names, self._figures, self.mark
+        del self._account, self._names, self._figures, self._baseline, self.mark
         return report
 
 
@@ -221,19 +200,3 @@ def find(name: str | None, verb: str) -> Run:
         raise UsageError(f"no experiment is open to {verb}. Open one with `%reclaim begin NAME`.")
     names = ", ".join(run.name or "one with no name" for run in open_runs)
     raise UsageError(f"no experiment called {name!r} is open. These are: {names}.")
-
-
-def after_cell(names_before: Collection[str] | None) -> None:
-    """Ends the runs whose handle has lost its last name, though something hidden still holds it.
-
-    There is no telling where in the cell that happened, so the cell's own new names stay.
-    """
-    for run in open_runs[::-1]:
-        if run.report:
-            continue
-        if run.handle_names():
-            run.had_handle = True
-        elif run.had_handle:
-            run.finish(alone=True, spared=run.namespace.keys() - set(names_before or run.namespace))
-        else:
-            run.anonymous = True

@@ -7,6 +7,7 @@
 enum { ATOM_MOST_LENGTH = 256 };
 
 typedef struct {
+    PyObject *key;
     uintptr_t address;
     uintptr_t type;
     PyObject *atom; /* a small immutable value is simply kept; else NULL */
@@ -14,8 +15,8 @@ typedef struct {
 
 typedef struct {
     PyObject_HEAD
-    PyObject *positions; /* key -> index into `entries`, which is the dict's own order */
-    binding *entries;
+    PyObject *positions; /* key -> index into `entries`; made when first needed */
+    binding *entries;    /* in the dict's own order */
     Py_ssize_t count;
 } bindings_object;
 
@@ -42,8 +43,10 @@ static bool is_plain_key(PyObject *key)
 static void bindings_dealloc(PyObject *object)
 {
     bindings_object *self = (bindings_object *)object;
-    for (Py_ssize_t i = 0; i < self->count; i++)
+    for (Py_ssize_t i = 0; i < self->count; i++) {
+        Py_DECREF(self->entries[i].key);
         Py_XDECREF(self->entries[i].atom);
+    }
     PyMem_Free(self->entries);
     Py_XDECREF(self->positions);
     Py_TYPE(object)->tp_free(object);
@@ -51,26 +54,33 @@ static void bindings_dealloc(PyObject *object)
 
 static bool remember(bindings_object *self, PyObject *dict)
 {
-    self->positions = PyDict_New();
     self->entries = PyMem_Calloc((size_t)PyDict_GET_SIZE(dict) + 1, sizeof *self->entries);
-    if (!self->positions || !self->entries) {
+    if (!self->entries) {
         PyErr_NoMemory();
         return false;
     }
     PyObject *key;
     PyObject *value;
-    for (Py_ssize_t at = 0; PyDict_Next(dict, &at, &key, &value);) {
-        if (!is_plain_key(key))
-            continue;
-        PyObject *position = PyLong_FromSsize_t(self->count);
-        bool stored = position && PyDict_SetItem(self->positions, key, position) == 0;
-        Py_XDECREF(position);
-        if (!stored)
-            return false;
-        self->entries[self->count++] = (binding){(uintptr_t)value, (uintptr_t)Py_TYPE(value),
-                                                 is_atom(value) ? Py_NewRef(value) : NULL};
-    }
+    for (Py_ssize_t at = 0; PyDict_Next(dict, &at, &key, &value);)
+        if (is_plain_key(key))
+            self->entries[self->count++] =
+                (binding){Py_NewRef(key), (uintptr_t)value, (uintptr_t)Py_TYPE(value),
+                          is_atom(value) ? Py_NewRef(value) : NULL};
     return true;
+}
+
+static PyObject *positions_of(bindings_object *self)
+{
+    if (self->positions)
+        return self->positions;
+    PyObject *positions = PyDict_New();
+    for (Py_ssize_t i = 0; positions && i < self->count; i++) {
+        PyObject *position = PyLong_FromSsize_t(i);
+        if (!position || PyDict_SetItem(positions, self->entries[i].key, position) < 0)
+            Py_CLEAR(positions);
+        Py_XDECREF(position);
+    }
+    return self->positions = positions;
 }
 
 static PyObject *bindings_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
@@ -99,7 +109,7 @@ static PyObject *bindings_compare(PyObject *object, PyObject *dict)
     bindings_object *self = (bindings_object *)object;
     if (!PyDict_Check(dict))
         return rc_ext_raise(RC_ERR_INVALID);
-    PyObject *lists = Py_BuildValue("([][][])"); /* by verdict */
+    PyObject *lists = positions_of(self) ? Py_BuildValue("([][][])") : NULL; /* by verdict */
     PyObject *key;
     PyObject *value;
     Py_ssize_t latest = -1; /* keys that were never deleted come first, in their old order */
@@ -119,8 +129,8 @@ static PyObject *bindings_compare(PyObject *object, PyObject *dict)
 
 static PyObject *bindings_forget(PyObject *object, PyObject *key)
 {
-    PyObject *positions = ((bindings_object *)object)->positions;
-    int present = PyDict_Contains(positions, key);
+    PyObject *positions = positions_of((bindings_object *)object);
+    int present = !positions ? -1 : PyDict_Contains(positions, key);
     if (present < 0 || (present && PyDict_DelItem(positions, key) < 0))
         return NULL;
     Py_RETURN_NONE;

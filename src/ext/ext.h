@@ -17,8 +17,17 @@ int rc_ext_add_sheet(PyObject *module);
 int rc_ext_add_bindings(PyObject *module);
 int rc_ext_add_release(PyObject *module);
 int rc_ext_add_instances(PyObject *module);
+int rc_ext_add_heap(PyObject *module);
+int rc_ext_add_peek(PyObject *module);
 
 /* Raises the exception for a status other than RC_OK, and returns NULL. */
 PyObject *rc_ext_raise(rc_status status);
+
+/* Appends `item`, which it takes over. If either is NULL or that fails, *list is dropped. */
+void rc_list_add(PyObject **list, PyObject *item);
+
+/* gc.get_objects(). Drop it before any Python code runs: it holds other threads' unfinished
+ * tuples, which they then fail to resize. */
+PyObject *rc_ext_tracked_objects(void);
 
 #endif

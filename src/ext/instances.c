@@ -2,16 +2,31 @@
  * lazy proxies. */
 #include "ext/ext.h"
 
+PyObject *rc_ext_tracked_objects(void)
+{
+    PyObject *gc = PyImport_ImportModule("gc");
+    PyObject *all = gc ? PyObject_CallMethod(gc, "get_objects", NULL) : NULL;
+    Py_XDECREF(gc);
+    if (all && !PyList_Check(all)) {
+        Py_CLEAR(all);
+        rc_ext_raise(RC_ERR_INVALID);
+    }
+    return all;
+}
+
 static PyObject *any_instance(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    PyObject *objects;
     PyTypeObject *type;
-    if (!PyArg_ParseTuple(args, "O!O!:any_instance", &PyList_Type, &objects, &PyType_Type, &type))
+    if (!PyArg_ParseTuple(args, "O!:any_instance", &PyType_Type, &type))
         return NULL;
-    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(objects); i++)
-        if (PyObject_TypeCheck(PyList_GET_ITEM(objects, i), type))
-            Py_RETURN_TRUE;
-    Py_RETURN_FALSE;
+    PyObject *all = rc_ext_tracked_objects();
+    if (!all)
+        return NULL;
+    bool found = false;
+    for (Py_ssize_t i = 0; !found && i < PyList_GET_SIZE(all); i++)
+        found = PyObject_TypeCheck(PyList_GET_ITEM(all, i), type);
+    Py_DECREF(all);
+    return PyBool_FromLong(found);
 }
 
 static PyObject *instances_among(PyObject *Py_UNUSED(module), PyObject *args)

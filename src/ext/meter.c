@@ -96,13 +96,6 @@ static PyObject *account_settle(PyObject *self, PyObject *Py_UNUSED(none))
     return rc_statement_to_python(&statement);
 }
 
-static PyObject *account_outstanding(PyObject *self, PyObject *Py_UNUSED(none))
-{
-    rc_statement statement;
-    rc_account_settle(account_of(self), &statement);
-    return PyBool_FromLong(rc_statement_outstanding(&statement));
-}
-
 static PyObject *account_suspend(PyObject *self, PyObject *Py_UNUSED(none))
 {
     rc_account_suspend(account_of(self));
@@ -118,7 +111,6 @@ static PyObject *account_resume(PyObject *self, PyObject *Py_UNUSED(none))
 static PyMethodDef account_methods[] = {
     {"mark", account_mark, METH_NOARGS, NULL},
     {"settle", account_settle, METH_NOARGS, NULL},
-    {"outstanding", account_outstanding, METH_NOARGS, NULL},
     {"suspend", account_suspend, METH_NOARGS, NULL},
     {"resume", account_resume, METH_NOARGS, NULL},
     {0},
@@ -146,7 +138,30 @@ static PyObject *is_notable(PyObject *Py_UNUSED(module), PyObject *result)
     return PyBool_FromLong(rc_measurement_is_notable(&measured));
 }
 
+static PyObject *make_card(const rc_standing *standing, size_t i)
+{
+    const rc_card *card = &standing->cards[i];
+    const rc_gpu_usage *gpu = i < standing->now.gpu_count ? &standing->now.gpus[i] : NULL;
+    PyObject *title = gpu ? PyUnicode_FromFormat("GPU %d", gpu->ordinal)
+                          : PyUnicode_FromFormat("nvidia-smi's card %llu", card->index.value);
+    return Py_BuildValue("(NNNNKL)", title, rc_reading_to_python(card->capacity_bytes),
+                         rc_reading_to_python(card->used_bytes),
+                         rc_reading_to_python(card->own_bytes),
+                         gpu ? gpu->end_bytes + gpu->cached_bytes : 0, card->largest_other_pid);
+}
+
+static PyObject *cards(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
+{
+    rc_standing standing;
+    rc_status status = rc_standing_read(0, &standing);
+    PyObject *list = status == RC_OK ? PyList_New(0) : rc_ext_raise(status);
+    for (size_t i = 0; list && i < standing.card_count; i++)
+        rc_list_add(&list, make_card(&standing, i));
+    return list;
+}
+
 static PyMethodDef functions[] = {
+    {"cards", cards, METH_NOARGS, NULL},
     {"any_scope_open", any_scope_open, METH_NOARGS, NULL},
     {"is_notable", is_notable, METH_O, NULL},
     {0},

@@ -9,6 +9,13 @@ PyObject *rc_ext_raise(rc_status status)
     return NULL;
 }
 
+void rc_list_add(PyObject **list, PyObject *item)
+{
+    if (*list && (!item || PyList_Append(*list, item) < 0))
+        Py_CLEAR(*list);
+    Py_XDECREF(item);
+}
+
 static PyModuleDef definition = {
     .m_base = PyModuleDef_HEAD_INIT,
     .m_name = "reclaim._core",
@@ -20,8 +27,8 @@ static PyModuleDef definition = {
 PyMODINIT_FUNC PyInit__core(void)
 {
     static int (*const parts[])(PyObject *) = {
-        rc_ext_add_meter,    rc_ext_add_allocator, rc_ext_add_sheet,
-        rc_ext_add_bindings, rc_ext_add_release,   rc_ext_add_instances,
+        rc_ext_add_meter,   rc_ext_add_allocator, rc_ext_add_sheet, rc_ext_add_bindings,
+        rc_ext_add_release, rc_ext_add_instances, rc_ext_add_heap,  rc_ext_add_peek,
     };
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < RC_COUNT(parts); i++)

@@ -58,6 +58,7 @@ static const field balance_fields[] = {
     {"peak", READING, offsetof(rc_balance, peak_bytes)},
     {"exact", FLAG, offsetof(rc_balance, exact)},
     {"one_off", READING, offsetof(rc_balance, one_off_bytes)},
+    {"outstanding", BYTES, offsetof(rc_balance, outstanding_bytes)},
     {0},
 };
 

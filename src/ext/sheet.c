@@ -125,7 +125,7 @@ static PyObject *sheet_add_standing(PyObject *self, PyObject *Py_UNUSED(none))
 {
     rc_standing standing;
     PyThreadState *thread = PyEval_SaveThread(); /* large children take seconds to read */
-    rc_status status = rc_standing_read(&standing);
+    rc_status status = rc_standing_read(UINT64_MAX, &standing);
     PyEval_RestoreThread(thread);
     if (status != RC_OK)
         return rc_ext_raise(status);

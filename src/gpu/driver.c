@@ -80,7 +80,7 @@ void rc_driver_read(int ordinal, bool brief, rc_card *out)
             *device = make_link(ordinal);
         out->capacity_bytes = device->capacity_bytes;
         if (device->handle)
-            out->own_bytes = rc_nvml_process_bytes(device->handle, rc_os_pid());
+            rc_nvml_find_users(device->handle, rc_os_pid(), out);
         if (device->handle && !brief)
             rc_nvml_describe(device->handle, out);
     }
@@ -96,7 +96,8 @@ size_t rc_driver_list(rc_card *out, size_t room)
         rc_nvml_device handle = rc_nvml_by_index(i);
         if (!handle)
             continue; /* one that this user may not open */
-        out[found] = (rc_card){.own_bytes = rc_nvml_process_bytes(handle, rc_os_pid())};
+        out[found] = (rc_card){0};
+        rc_nvml_find_users(handle, rc_os_pid(), &out[found]);
         rc_nvml_describe(handle, &out[found++]);
     }
     rc_os_unlock(RC_LOCK_DRIVER);

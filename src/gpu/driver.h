@@ -11,8 +11,9 @@ typedef struct {
     char name[RC_CARD_TEXT_BYTES]; /* empty if unknown */
     rc_reading index;              /* nvidia-smi's number for the card */
     rc_reading capacity_bytes;
-    rc_reading used_bytes; /* by every process, as nvidia-smi shows it */
-    rc_reading own_bytes;  /* by this process; unknown where the driver doesn't list it */
+    rc_reading used_bytes;     /* by every process, as nvidia-smi shows it */
+    rc_reading own_bytes;      /* by this process; unknown where the driver doesn't list it */
+    int64_t largest_other_pid; /* 0 if there is none */
 } rc_card;
 
 /* Reads the card behind a CUDA ordinal. The program must have initialised CUDA already.

@@ -108,24 +108,25 @@ void rc_nvml_describe(rc_nvml_device device, rc_card *card)
     card->used_bytes = rc_known(rc_excess(memory.total, memory.free + memory.reserved));
 }
 
-static rc_reading find_process(const char *entries, unsigned count, int64_t pid)
+static void read_users(const char *entries, unsigned count, int64_t pid, rc_card *card)
 {
-    rc_reading found = RC_UNKNOWN;
+    uint64_t most_bytes = 0;
+    unsigned listings = 0; /* more than one: a sandbox gave several processes the same id */
     for (size_t i = 0; i < count; i++) {
         process_entry entry;
         memcpy(&entry, entries + i * nvml.process_bytes, sizeof entry);
-        if (entry.pid != pid)
-            continue;
-        if (entry.bytes == NOT_AVAILABLE || found.valid)
-            return RC_UNKNOWN; /* listed twice: a sandbox gave several processes one id */
-        found = rc_known(entry.bytes);
+        bool known = entry.bytes != NOT_AVAILABLE;
+        if (entry.pid == pid) {
+            card->own_bytes = ++listings == 1 && known ? rc_known(entry.bytes) : RC_UNKNOWN;
+        } else if (known && entry.bytes > most_bytes) {
+            most_bytes = entry.bytes;
+            card->largest_other_pid = entry.pid;
+        }
     }
-    return found;
 }
 
-rc_reading rc_nvml_process_bytes(rc_nvml_device device, int64_t pid)
+void rc_nvml_find_users(rc_nvml_device device, int64_t pid, rc_card *card)
 {
-    rc_reading found = RC_UNKNOWN;
     rc_buffer entries = {0};
     unsigned count = 0;
     int code = nvml.processes ? INSUFFICIENT_SIZE : -1;
@@ -136,7 +137,6 @@ rc_reading rc_nvml_process_bytes(rc_nvml_device device, int64_t pid)
         code = nvml.processes(device, &count, entries.data);
     }
     if (code == 0)
-        found = find_process(entries.data, count, pid);
+        read_users(entries.data, count, pid, card);
     rc_buffer_free(&entries);
-    return found;
 }

@@ -39,7 +39,8 @@ rc_nvml_device rc_nvml_by_uuid(const char *uuid);
 /* Sets those of the name, index, capacity and use that the driver can give. */
 void rc_nvml_describe(rc_nvml_device device, rc_card *card);
 
-/* Unknown for a process that is not listed: in a container the driver may use other ids. */
-rc_reading rc_nvml_process_bytes(rc_nvml_device device, int64_t pid);
+/* Sets the share of `pid`, and the largest other user. The share is unknown for a process that is
+ * not listed: in a container the driver may use other ids. */
+void rc_nvml_find_users(rc_nvml_device device, int64_t pid, rc_card *card);
 
 #endif

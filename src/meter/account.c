@@ -4,8 +4,10 @@
 
 #include <stdlib.h>
 
-/* An interpreter's own heap moves by this much between any two cells. */
-#define HOST_NOISE_BYTES RC_MIB
+/* An interpreter's own heap moves by this much in any case, and by a share of what passed through.
+ */
+#define HOST_NOISE_BYTES (2 * RC_MIB)
+#define HOST_NOISE_DIVISOR 200
 
 enum { HOST = RC_MAX_GPUS, POOLS }; /* a pool is a GPU's ordinal, or HOST */
 
@@ -119,7 +121,7 @@ static rc_balance balance_of(const rc_account *account, int index, const level *
     const ledger *pool = &account->pools[index];
     int64_t consumed = account->marked ? account->marked_bytes[index] : pool->used_bytes;
     int64_t left = (int64_t)now->bytes - pool->start_bytes;
-    return (rc_balance){
+    rc_balance out = {
         .ordinal = index == HOST ? 0 : index,
         .exact = !pool->inexact,
         .consumed_bytes = rc_known(positive(consumed)),
@@ -127,6 +129,10 @@ static rc_balance balance_of(const rc_account *account, int index, const level *
         .peak_bytes = {pool->peak_bytes, !account->from_zero},
         .one_off_bytes = rc_reading_excess(now->one_off_bytes, pool->start_one_off_bytes),
     };
+    uint64_t rest = rc_excess(positive(left), index == HOST ? out.one_off_bytes.value : 0);
+    uint64_t noise = rc_max(HOST_NOISE_BYTES, positive(consumed) / HOST_NOISE_DIVISOR);
+    out.outstanding_bytes = index == HOST && rest < noise ? 0 : rest;
+    return out;
 }
 
 void rc_account_settle(rc_account *account, rc_statement *out)
@@ -163,21 +169,4 @@ rc_status rc_account_resume(rc_account *account)
     for (int i = 0; i < POOLS; i++)
         account->pools[i].start_bytes = (int64_t)now.pools[i].bytes - account->pools[i].used_bytes;
     return RC_OK;
-}
-
-uint64_t rc_balance_outstanding(const rc_balance *balance, bool on_gpu)
-{
-    uint64_t left = rc_reading_excess(balance->consumed_bytes, balance->reclaimed_bytes).value;
-    if (on_gpu)
-        return left;
-    left = rc_excess(left, balance->one_off_bytes.value);
-    return left >= HOST_NOISE_BYTES ? left : 0;
-}
-
-bool rc_statement_outstanding(const rc_statement *statement)
-{
-    bool any = rc_balance_outstanding(&statement->host, false) > 0;
-    for (size_t i = 0; i < statement->gpu_count; i++)
-        any |= rc_balance_outstanding(&statement->gpus[i], true) > 0;
-    return any;
 }

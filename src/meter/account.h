@@ -13,6 +13,7 @@ typedef struct {
     rc_reading peak_bytes;      /* the highest point above the start */
     rc_reading one_off_bytes;   /* RAM: files newly mapped, which are part of `consumed`.
                                    A GPU: growth of the context, which is not. */
+    uint64_t outstanding_bytes; /* not back, one-off costs and the measurement's noise aside */
 } rc_balance;
 
 typedef struct {
@@ -39,11 +40,5 @@ void rc_account_settle(rc_account *account, rc_statement *out);
 /* What happens between these two is left out of the account: an older experiment's end. */
 void rc_account_suspend(rc_account *account);
 rc_status rc_account_resume(rc_account *account);
-
-/* What is still held, the one-off part aside. Below the noise of the measurement it is 0. */
-uint64_t rc_balance_outstanding(const rc_balance *balance, bool on_gpu);
-
-/* Whether anything is outstanding, in RAM or on a GPU. */
-bool rc_statement_outstanding(const rc_statement *statement);
 
 #endif

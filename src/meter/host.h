@@ -3,6 +3,7 @@
 #ifndef RC_METER_HOST_H
 #define RC_METER_HOST_H
 
+#include "base/highwater.h"
 #include "os/os.h"
 
 /* The process over the time since the last restart. */

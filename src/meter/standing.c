@@ -8,7 +8,7 @@ void rc_surroundings_read(uint64_t budget_ns, rc_surroundings *out)
     rc_os_read_children("", rc_os_pid(), budget_ns, &out->children);
 }
 
-rc_status rc_standing_read(rc_standing *out)
+rc_status rc_standing_read(uint64_t budget_ns, rc_standing *out)
 {
     rc_scope *scope;
     rc_status status = rc_scope_begin(&scope);
@@ -17,7 +17,7 @@ rc_status rc_standing_read(rc_standing *out)
     if (status != RC_OK)
         return status;
 
-    rc_surroundings_read(UINT64_MAX, &out->around);
+    rc_surroundings_read(budget_ns, &out->around);
     rc_os_lock(RC_LOCK_METER);
     out->host_sampled = rc_host_is_sampled();
     rc_os_unlock(RC_LOCK_METER);

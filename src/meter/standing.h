@@ -24,6 +24,7 @@ typedef struct {
     rc_card cards[RC_MAX_GPUS]; /* one for each of now.gpus; if there are none, the machine's */
 } rc_standing;
 
-rc_status rc_standing_read(rc_standing *out);
+/* `budget_ns` is as for rc_surroundings_read. */
+rc_status rc_standing_read(uint64_t budget_ns, rc_standing *out);
 
 #endif

@@ -3,8 +3,7 @@
 #ifndef RC_OS_OS_H
 #define RC_OS_OS_H
 
-#include "base/highwater.h"
-#include "base/status.h"
+#include "base/array.h"
 
 /* Clocks */
 
@@ -51,6 +50,29 @@ rc_reading rc_os_resident_bytes(void);
 
 /* Hands the C heap's free pages back to the system, whichever allocator is in use. */
 void rc_os_trim_heap(void);
+
+/* This process's pages */
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    bool anonymous; /* private, and backed by no file */
+} rc_os_range;
+
+uint64_t rc_os_page_bytes(void);
+
+/* Appends an rc_os_range for each writable mapping, in rising order. */
+rc_status rc_os_list_writable(rc_array *ranges);
+
+/* Reads which pages are resident. One thread at a time may use a reader. */
+typedef struct rc_os_pages rc_os_pages;
+enum { RC_OS_MOST_PAGES = 4096 };
+
+rc_status rc_os_pages_open(rc_os_pages **out);
+void rc_os_pages_close(rc_os_pages *reader); /* accepts NULL */
+
+/* For up to RC_OS_MOST_PAGES pages. One that was only ever read as zeros is not resident. */
+rc_status rc_os_pages_read(rc_os_pages *reader, uint64_t first_page, size_t count, bool *resident);
 
 /* The machine. `root` is put before every path read: "" for the real system. */
 

@@ -200,7 +200,7 @@ static void an_account_counts_an_interrupted_end(void **state)
     assert_known(balance.consumed_bytes, 800);
     assert_known(balance.reclaimed_bytes, 750);
     assert_known(balance.peak_bytes, 800);
-    assert_int_equal(rc_balance_outstanding(&balance, true), 50);
+    assert_int_equal(balance.outstanding_bytes, 50);
     rc_account_close(account);
 }
 

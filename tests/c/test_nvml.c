@@ -42,6 +42,13 @@ static int new_memory(rc_nvml_device device, rc_nvml_memory_v2 *out)
     return 0;
 }
 
+static rc_card users(int64_t pid)
+{
+    rc_card card = {0};
+    rc_nvml_find_users(NULL, pid, &card);
+    return card;
+}
+
 static void our_share_is_found_in_a_growing_list(void **state)
 {
     (void)state;
@@ -51,13 +58,15 @@ static void our_share_is_found_in_a_growing_list(void **state)
         processes[i] = (entry){.pid = 100 + i, .bytes = i};
     process_count = 20;
     growth = 20;
-    assert_known(rc_nvml_process_bytes(NULL, 135), 35);
+    assert_known(users(135).own_bytes, 35);
+    growth = 0;
+    assert_int_equal(users(139).largest_other_pid, 138);
 
-    assert_false(rc_nvml_process_bytes(NULL, 7).valid); /* absent is not 0 */
+    assert_false(users(7).own_bytes.valid); /* absent is not 0 */
     processes[1].bytes = UINT64_MAX;
-    assert_false(rc_nvml_process_bytes(NULL, 101).valid);
+    assert_false(users(101).own_bytes.valid);
     processes[3].pid = 102;
-    assert_false(rc_nvml_process_bytes(NULL, 102).valid);
+    assert_false(users(102).own_bytes.valid);
 }
 
 static void use_is_what_nvidia_smi_shows(void **state)
@@ -80,7 +89,7 @@ static void a_driver_without_the_calls_tells_nothing(void **state)
     rc_nvml_substitute(&(rc_nvml_calls){0});
     rc_nvml_describe(NULL, &card);
     assert_false(card.capacity_bytes.valid || card.used_bytes.valid || card.index.valid);
-    assert_false(rc_nvml_process_bytes(NULL, 1).valid);
+    assert_false(users(1).own_bytes.valid);
     assert_int_equal(rc_driver_list(&card, 1), 0);
 }
 

@@ -112,5 +112,5 @@ def python(code, env=None, cwd=None):
         timeout=TIMEOUT,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr and "reclaim" not in done.stderr, done.stderr
+    assert "Traceback" not in done.stderr and "reclaim: " not in done.stderr, done.stderr
     return done.stdout

@@ -106,6 +106,12 @@ def test_children_are_shown_apart_and_shared_pages_once(kernel):
         ("%reclaim begin --seed -1", "whole number"),
         ("%reclaim status now", "one word too many"),
         ("reclaim.Experiment(params=[1])", "params is a dict"),
+        ("%reclaim why", "say which object"),
+        ("%reclaim why nothing", "NameError"),
+        ("%reclaim top many", "no number of rows"),
+        ("%reclaim cycles", "%%reclaim cycles"),
+        ("reclaim.top(0)", "whole number"),
+        ("reclaim.cycles(1)", "takes a function"),
         ("reclaim.Experiment(5)", "name is text"),
     ],
 )
@@ -136,11 +142,11 @@ def test_begin_takes_parameters_and_a_seed(kernel):
     kernel.run("import random\nlr = 0.1")
     draws = []
     for _ in range(2):
-        kernel.run("%reclaim begin run-{lr} --seed 3 bs=64 arch=resnet  # a comment")
+        kernel.run("%reclaim begin run-{lr} --seed 3 bs=64 arch=resnet#2  # a comment")
         draws.append(kernel["random.random(), np.random.rand()"])
         text = kernel.run("%reclaim end").text
     assert draws[0] == draws[1]
-    assert "run-0.1 ended" in text and "bs=64, arch='resnet'" in text
+    assert "run-0.1 ended" in text and "bs=64, arch='resnet#2'" in text
 
 
 @pytest.mark.parametrize("cell", ["exp.finish()", "report = exp.finish()", "%reclaim end"])

@@ -13,7 +13,7 @@ from harness import ROOT
 JOB = """
 import importlib.util, reclaim
 assert "site-packages" in reclaim.__file__ and not importlib.util.find_spec("torch")
-with reclaim.Experiment("job") as exp, reclaim.measure() as m:
+with reclaim.measure() as m, reclaim.Experiment("job") as exp:
     data = b"x" * (200 << 20)
 assert m.host.peak > 199 << 20 and exp.report.host.reclaimed > 195 << 20
 print(reclaim.status(), reclaim.free())

@@ -121,6 +121,16 @@ def test_as_a_decorator():
     assert_peak(generator.measurement, 40)
 
 
+def test_a_static_method_stays_one():
+    class Tools:
+        @reclaim.measure
+        @staticmethod
+        def double(x):
+            return 2 * x
+
+    assert Tools().double(2) == 4
+
+
 def test_an_exception_passes_and_is_still_measured():
     with pytest.raises(KeyError), reclaim.measure() as m:
         spike(10)

@@ -244,12 +244,12 @@ def test_an_interrupt_at_any_step_of_the_end(kernel):
         """
         import gc, sys
         def end_interrupted(exp, step):
-            left = [step]
+            lines = set()
             def trace(frame, event, argument):
                 if "/reclaim/" not in frame.f_code.co_filename:
                     return None
-                left[0] -= event == "line"
-                if left[0] == 0:
+                lines.add((frame.f_code.co_filename, frame.f_lineno))
+                if event == "line" and len(lines) >= step:
                     raise KeyboardInterrupt
                 return trace
             sys.settrace(trace)
@@ -281,3 +281,65 @@ def test_an_interrupt_at_any_step_of_the_end(kernel):
         """
     )
     assert kernel["step"] > 100
+
+
+@pytest.mark.parametrize("holder", ["runs = [exp]", "#!\nexp.keep('typo')", "1"])
+@pytest.mark.parametrize("opening", ["exp = reclaim.Experiment('b')", "exp = start()"])
+def test_the_next_experiments_names_survive_a_late_end(kernel, holder, opening):
+    kernel.cells("def start(): return reclaim.Experiment('b')", "exp = reclaim.Experiment('a')")
+    kernel.cells("model = old = [1]", holder, f"{opening}\nmodel = [2]")
+    assert kernel["model"] == [2]
+    assert (kernel.has("old"), kernel[OPEN]) == ([], ["b"])
+
+
+@pytest.mark.parametrize("cell", ["from math import *", "exp = {'result': 1}"])
+def test_a_handle_that_is_overwritten_by_accident_ends_nothing(kernel, cell):
+    kernel.cells("exp = reclaim.Experiment('a')", "data = 1")
+    assert "stays open" in kernel.run(cell).text
+    assert kernel.has("data", "exp") == ["data", "exp"]
+    kernel.run(END)
+    assert kernel.has("data") == []
+
+
+def test_setting_the_handle_to_none_ends_it(kernel):
+    kernel.cells("exp = reclaim.Experiment()", "data = 1", "exp = None")
+    assert kernel["'data' in globals(), exp"] == (False, None)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["held = [reclaim.Experiment()]", "data = 1", "for e in held: pass", "del e"],
+        ["reclaim.Experiment()", "data = 1", "%reset -f out"],
+        [BEGIN, "data = 1", "with (reclaim.Experiment() if data else None):\n    pass"],
+        ["exp = reclaim.Experiment()", "data = 1", "with reclaim.Experiment() as exp:\n    pass"],
+        ["class T:\n    def __init__(s): s.exp = reclaim.Experiment()", "data = T()\ndata = T()"],
+        ["#!\nwith reclaim.Experiment():\n    data = 1\n    %reclaim keep dtaa"],
+        [BEGIN, f"data = 1\n{BEGIN}"],
+        ["exp = reclaim.Experiment('a')", "for data in 1, 2:\n    exp = reclaim.Experiment('b')"],
+    ],
+)
+def test_what_must_not_cost_a_name(kernel, cells):
+    kernel.cells(*cells)
+    assert kernel.has("data") == ["data"]
+
+
+def test_imports_that_were_reloaded_timed_or_run(kernel):
+    kernel.cells(
+        "open('mine.py', 'w').write('from math import sqrt; from abc import ABC; CFG = {}');",
+        BEGIN,
+        "import importlib, mine\nfrom mine import CFG\nimportlib.reload(mine);",
+        "%time from math import e",
+        "%run mine.py",
+        "from gettext import gettext as _",
+        "try:\n    from math import table\nexcept ImportError:\n    table = [1]",
+        END,
+    )
+    assert kernel.has("CFG", "e", "sqrt", "ABC", "table") == ["CFG", "e", "sqrt", "ABC"]
+    assert kernel["_('a')"] == "a"
+
+
+def test_the_report_says_what_a_kept_object_still_needs(kernel):
+    kernel.cells(BEGIN, "def scale(): pass\nclass Net:\n    def run(self): return scale()")
+    kernel.cells("model, other = Net(), 1", "%reclaim keep model")
+    assert "uses Net, scale: keep them too" in kernel.run(f"{END} --dry-run").text

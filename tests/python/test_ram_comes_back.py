@@ -25,6 +25,7 @@ CASES = {
     "a displayed view": [f"a = {BIG}", "a[:10]"],
     "an output that Out has lost": [BIG, "Out.clear()"],
     "a cell that raised": ["#!\n" + RAISES + "fit()"],
+    "an error deep in a library": [f"#!\na = {BIG}\npd.DataFrame({{'a': [1]}}).groupby('b')"],
     "a chained exception": [
         "#!\n" + RAISES + "try:\n    fit()\nexcept ValueError as e:\n    raise KeyError from e"
     ],
@@ -52,6 +53,11 @@ CASES = {
     "a script under %run": [
         f"open('s.py', 'w').write('import numpy as np; a = {BIG}')",
         "%run s.py",
+    ],
+    "an annotated class": [f"class Data:\n    table = {BIG}\ndata: Data = Data()"],
+    "a figure that failed to draw": [
+        "%matplotlib inline",
+        r"plt.imshow(np.ones((5000, 5000))); plt.title(r'$\bad$');",
     ],
     "captured output": [f"%%capture captured\na = {BIG}\na"],
     "%time": [f"%time {BIG}"],
@@ -90,7 +96,8 @@ def shared_kernel(start_kernel):
         IMPORTS,
         "m = torch.nn.Linear(300, 300); o = torch.optim.Adam(m.parameters())",
         "m(torch.ones(64, 300)).sum().backward(); o.step()",
-        "plt.imshow(np.ones((2, 2))); pa.array(range(9)); pd.DataFrame({'s': ['x'] * 99})",
+        "plt.imshow(np.ones((2, 2))); plt.title('$a$')\n"
+        "pa.array(range(9)); pd.DataFrame({'s': ['x'] * 99})",
         "#!\n1 / 0",
     )
     return kernel
@@ -134,6 +141,24 @@ def test_the_debugger(kernel, typed):
     assert_comes_back(kernel, work)
 
 
+@pytest.mark.parametrize("typed", ["c", "q"])
+def test_a_breakpoint(kernel, typed):
+    cell = f"import pdb\ndef fit():\n    acts = {BIG}\n    pdb.set_trace()\n    return 1\nfit()"
+    assert_comes_back(kernel, lambda: kernel.run(cell, typed=[typed], fails=typed == "q"))
+
+
+def test_free_drops_only_the_outputs_that_alone_hold_much(kernel):
+    kernel.cells(f"named = {BIG}\nimport matplotlib.pyplot as plt\n%matplotlib agg\nplt.figure();")
+    numbers = [kernel.run(cell).number for cell in ("[1]", "named", BIG, "_", "(np.ones(99),)")]
+    kernel.cells("#!\n" + RAISES + "fit()")
+    full = kernel.resident()
+    reply = kernel.run("freed = reclaim.free()\nprint(freed)")
+    assert full - kernel.resident() >= 0.97 * 382 * MIB
+    assert kernel["freed.dropped"] == [f"Out[{n}]" for n in numbers[2:4]]
+    assert kernel["sorted(Out), __ is named"] == ([*numbers[:2], numbers[4]], True)
+    assert kernel["len(plt.get_fignums())"] > 0 and f"Out[{numbers[2]}]" in reply.text
+
+
 def test_tab_completion(kernel):
     def complete(text):
         return kernel.client.complete(text, reply=True, timeout=60)["content"]["matches"]
@@ -148,11 +173,11 @@ def test_tab_completion(kernel):
     assert_comes_back(kernel, work)
 
 
-@pytest.mark.parametrize("shown", ["exp", "exp, 1", "#!\nexp.keep('nothing')"])
+@pytest.mark.parametrize("shown", [["exp"], ["exp", "exp, 1"], ["#!\nexp.keep('nothing')"]])
 def test_del_of_a_handle_that_was_displayed(kernel, shown):
     assert_comes_back(
         kernel,
-        lambda: kernel.cells(f"a = {BIG}", shown),
+        lambda: kernel.cells(f"a = {BIG}", *shown),
         begin="exp = reclaim.Experiment()",
         end="del exp",
     )

@@ -146,6 +146,8 @@ static const struct error {
     {E_NO_DEVICE, "cudaErrorNoDevice", "no CUDA-capable device is detected"},
     {E_DEVICE, "cudaErrorInvalidDevice", "invalid device ordinal"},
     {E_CONTEXT, "cudaErrorDeviceUninitialized", "invalid device context"},
+    {700, "cudaErrorIllegalAddress", "an illegal memory access was encountered"},
+    {710, "cudaErrorAssert", "device-side assert triggered"},
     {E_UNSUPPORTED, "cudaErrorNotSupported", "operation not supported by simgpu"},
     {-1, "cudaErrorUnknown", "unknown to simgpu (did a call reach the real CUDA runtime?)"},
 };

@@ -12,7 +12,15 @@
 
 static __thread int last_error;
 static int report(int error) { return error ? last_error = error : OK; }
-static int use_device(void) { return report(sim_open_context(sim_current)); }
+static _Atomic int sticky_error;
+static int use_device(void)
+{
+    return report(sticky_error ? sticky_error : sim_open_context(sim_current));
+}
+
+/* For tests: from now on, every use of a device fails with this code, as after a kernel's fault. */
+void simgpu_fault(int code) { sticky_error = code; }
+
 static int check_ordinal(int ordinal)
 {
     return report(sim_gpu(ordinal) >= 0 ? OK : sim_ordinals() ? E_DEVICE : E_NO_DEVICE);

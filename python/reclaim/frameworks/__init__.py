@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import sys
+from typing import Any
 
 from reclaim import _core
 from reclaim._errors import contained
-from reclaim.frameworks.adapter import Adapter
+from reclaim.frameworks.adapter import Adapter, Inspector
 from reclaim.frameworks.arrow import Arrow
-from reclaim.frameworks.matplotlib import Figures
+from reclaim.frameworks.matplotlib import Matplotlib
 from reclaim.frameworks.numpy import NumPy
 from reclaim.frameworks.pytorch import PyTorch
 
-__all__ = ["Figures", "empty_caches", "report_counters", "seed", "unhook"]
-
-_ADAPTERS = {adapter.module: adapter for adapter in (PyTorch(), NumPy(), Arrow())}
+_ADAPTERS = {adapter.module: adapter for adapter in (PyTorch(), NumPy(), Arrow(), Matplotlib())}
 
 
 def awake() -> list[Adapter]:
@@ -60,6 +59,22 @@ def empty_caches() -> None:
     for adapter in awake():
         with contained(f"empty {adapter.title}'s caches"):
             adapter.empty_caches()
+
+
+def take_baselines() -> dict[str, Any]:
+    baselines = {}
+    for adapter in awake():
+        with contained(f"list {adapter.title}'s buffers"):
+            baselines[adapter.module] = adapter.take_baseline()
+    return baselines
+
+
+def inspectors(baselines: dict[str, Any]) -> list[Inspector]:
+    found = []
+    for adapter in awake():
+        with contained(f"look into {adapter.title}'s objects"):
+            found.append(adapter.inspector(baselines.get(adapter.module)))
+    return [inspector for inspector in found if inspector]
 
 
 def seed(value: int) -> None:

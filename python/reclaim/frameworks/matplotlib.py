@@ -8,6 +8,7 @@ from collections.abc import Container
 from typing import Any
 
 from reclaim._errors import contained
+from reclaim.frameworks.adapter import Adapter
 
 
 def _managers() -> list[Any]:
@@ -22,6 +23,17 @@ def _show_if_pending(figure: Any) -> None:
     if inline and figure in getattr(inline.show, "_to_draw", ()):
         inline.show._to_draw.remove(figure)
         inline.display(figure)
+
+
+class Matplotlib(Adapter):
+    module = "matplotlib.mathtext"
+    title = "matplotlib"
+
+    def empty_caches(self) -> None:
+        """Its formula parser remembers errors, and their frames hold the figure being drawn."""
+        sys.modules["pyparsing"].ParserElement.reset_cache()
+        if getattr(self.library.MathTextParser, "_parser", None) is not None:
+            self.library.MathTextParser._parser = None  # it is made again when needed
 
 
 class Figures:

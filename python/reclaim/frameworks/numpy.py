@@ -1,6 +1,15 @@
 """NumPy. Its arrays come from the C heap, which the core trims."""
 
-from reclaim.frameworks.adapter import Adapter
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from reclaim import _core
+from reclaim.frameworks.adapter import Adapter, Inspector
+
+if TYPE_CHECKING:
+    from reclaim._explain.survey import Survey
 
 
 class NumPy(Adapter):
@@ -9,3 +18,48 @@ class NumPy(Adapter):
 
     def seed(self, seed: int) -> None:
         self.library.random.seed(seed)
+
+    def inspector(self, baseline: Any) -> Inspector:
+        return _Inspector(self.library)
+
+
+class _Inspector(Inspector):
+    """The core reads arrays itself. Subclasses may override anything, so ndarray's own is used."""
+
+    copy = ".copy()"
+
+    def _get(self, array: Any, name: str) -> Any:
+        return getattr(self.library.ndarray, name).__get__(array)
+
+    def links(self, value: Any) -> Iterator[tuple[str, Any]]:
+        """The objects in an array of records."""
+        ndarray = self.library.ndarray
+        if not issubclass(type(value), ndarray) or self._get(value, "base") is not None:
+            return
+        pending = [("", ndarray.view(value, ndarray))] if self._get(value, "dtype").names else []
+        while pending:
+            step, field = pending.pop()
+            if field.dtype.names:
+                pending += [(f"{step}[{name!r}]", field[name]) for name in field.dtype.names]
+            elif field.dtype.hasobject:
+                yield from ((f"{step}.flat[{i}]", item) for i, item in enumerate(field.flat))
+
+    def item_step(self, value: Any, item: Any) -> str | None:
+        if (
+            not issubclass(type(value), self.library.ndarray)
+            or self._get(value, "dtype").kind != "O"
+        ):
+            return None
+        at = _core.position_of(self._get(value, "flat"), item)
+        if at is None:
+            return None
+        index = self.library.unravel_index(at, self._get(value, "shape"))
+        return f"[{', '.join(str(i) for i in index) or '()'}]"
+
+    def small_views(self, survey: Survey, share: int) -> Iterator[tuple[int, Any, int]]:
+        for array, root, _ in survey.heap.instances(self.library.ndarray):
+            base, used = self._get(array, "base"), self._get(array, "nbytes")
+            if 0 <= root < survey.roots.named and base is not None:
+                is_array = issubclass(type(base), self.library.ndarray)
+                if is_array and self._get(base, "nbytes") >= max(1 << 20, share * used):
+                    yield root, array, used

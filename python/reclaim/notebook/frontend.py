@@ -8,9 +8,11 @@ from typing import Any
 
 import IPython
 
-from reclaim import _bytecode, _runs
+from reclaim import _bytecode, _handles, _runs
+from reclaim._core import Bindings
 from reclaim._errors import contained
-from reclaim._frontend import Frontend, Mark
+from reclaim._explain.top import large_outputs
+from reclaim._frontend import Frontend, Mark, Stash
 from reclaim._results import Result
 from reclaim.notebook import holders, outputs
 from reclaim.notebook.events import CellListener
@@ -22,27 +24,21 @@ class _RunWatcher(CellListener):
 
     task = "follow an experiment"
 
-    def __init__(self, shell: Any) -> None:
-        super().__init__(shell)
-        self._names: list[str] | None = None  # as the cell began
-        self._marks: list[NotebookMark] = []  # of the runs that were open then
+    def _marks(self) -> list[NotebookMark]:
+        return [run.mark for run in _runs.open_runs if isinstance(run.mark, NotebookMark)]
 
     def before(self, info: Any) -> None:
-        runs = _runs.open_runs
-        self._marks = [run.mark for run in runs if isinstance(run.mark, NotebookMark)]
-        for mark in self._marks:
-            mark.add_cell(info.raw_cell, whole=False)
-        self._names = list(self.shell.user_ns) if any(run.had_handle for run in runs) else None
+        names = Bindings(self.shell.user_ns)
+        for mark in self._marks():
+            mark.begin_cell(info.raw_cell, names)
 
     def after(self, result: Any) -> None:
-        marks, self._marks = self._marks, []
-        names, self._names = self._names, None
         if result is not None:
-            for mark in marks:
-                mark.add_cell(result.info.raw_cell, whole=result.success)
+            for mark in self._marks():
+                mark.end_cell(result.info.raw_cell, result.success)
             if issubclass(type(result.result), _runs.Handle):  # or Out would keep it from ending
                 outputs.replace(self.shell, result.result, copy.copy(result.result))
-        _runs.after_cell(names)
+        _handles.after_cell()
         self.listen(bool(_runs.open_runs))
 
 
@@ -75,6 +71,23 @@ class Notebook(Frontend):
         super().drop_traceback()
         with contained("drop IPython's last traceback"):
             holders.drop_traceback(self.shell)
+
+    def stash(self, namespace: dict[str, Any]) -> Stash:
+        stash = super().stash(namespace)
+        holders.fill_stash(self.shell, namespace, stash)
+        return stash
+
+    def drop_large_outputs(self) -> list[str]:
+        shell = self.shell
+        with contained("drop IPython's large outputs"):
+            if all(type(value) in (bool, int, float) for value in outputs.stored(shell).values()):
+                return []
+            large = large_outputs(shell.user_ns)
+            numbers = [number for number in outputs.stored(shell) if f"Out[{number}]" in large]
+            if numbers:
+                outputs.drop(shell, numbers, outputs.users_underscores(shell))
+            return [f"Out[{number}]" for number in numbers]
+        return []
 
 
 _notebook: Notebook | None = None

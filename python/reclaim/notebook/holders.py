@@ -2,22 +2,69 @@
 
 from __future__ import annotations
 
+import ast
+import functools
+import linecache
 import sys
 from typing import Any
 
+from reclaim._frontend import Stash
 from reclaim.notebook import outputs
 
 # A history manager's dicts by cell number, of rendered outputs and tracebacks. Images add up.
 _RENDERED = ("outputs", "exceptions", "output_hist_reprs")
+_SOURCE_PARSERS = ("executing.executing", "stack_data.core")
+_EVERY_OPERATOR = (
+    "del a; a = (+a + -a - ~a * a @ a / a // a % a ** a << a >> a | a ^ a & a) and not a "
+    "or a == a != a < a <= a > a >= a is a is not a in a not in a"
+)
+_LRU_CACHE = type(functools.cache(id))
+_ERROR_FIELDS = ("tb", "pdb", "last_syntax_error", "error_before_exec", "error_in_exec")
+
+
+def fill_stash(shell: Any, namespace: dict[str, Any], stash: Stash) -> None:
+    stash.outputs = outputs.stored(shell)
+    stash.holders = [*outputs.holders(shell), vars(shell.InteractiveTB), vars(shell.SyntaxTB)]
+    found = [item for holder in stash.holders for item in holder.copy().items()]
+    if namespace is shell.user_ns:
+        stash.names = {name for name in list(namespace) if outputs.is_ipythons(shell, name)}
+        found += [(name, namespace.get(name)) for name in stash.names]
+    shown = set(map(id, stash.outputs.values()))
+    stash.traceback += [value for key, value in found if key in _ERROR_FIELDS]
+    stash.rest = [v for key, v in found if key not in _ERROR_FIELDS and id(v) not in shown]
 
 
 def drop_traceback(shell: Any) -> None:
     """Lets go of the frames that the formatters, the debugger and the last result remember."""
     outputs.edit_last_result(shell, error_before_exec=None, error_in_exec=None)
     for formatter in (shell.InteractiveTB, shell.SyntaxTB):
-        for name in ("tb", "pdb", "last_syntax_error"):
+        for name in _ERROR_FIELDS:
             if getattr(formatter, name, None) is not None:
                 setattr(formatter, name, None)
+    _drop_parsed_sources()
+
+
+def _drop_parsed_sources() -> None:
+    """To print a traceback, IPython parses each file in it. That can take tens of MiB, for good."""
+    for name in _SOURCE_PARSERS:
+        members = list(vars(sys.modules[name]).values()) if name in sys.modules else []
+        for kind in [
+            kind for kind in members if isinstance(kind, type) and kind.__module__ == name
+        ]:
+            for key, member in vars(kind).items():
+                if type(member) is dict and "_cache" in key:
+                    member.clear()
+                members.append(getattr(member, "__func__", member))
+        for member in members:
+            if type(member) is _LRU_CACHE:
+                member.cache_clear()
+    # Each operator is one object that all trees share, and it was given a link to its last parent.
+    for node in ast.walk(ast.parse(_EVERY_OPERATOR)) if _SOURCE_PARSERS[0] in sys.modules else ():
+        if not node._fields:
+            vars(node).clear()
+    for path, entry in list(linecache.cache.items()):
+        if len(entry) == 4 and entry[1] is not None:  # a file's, which can be read again
+            linecache.cache.pop(path, None)
 
 
 def drop_caches(shell: Any) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import shlex
 import sys
 from collections.abc import Callable
@@ -10,12 +11,18 @@ from types import FrameType
 from typing import Any
 
 from IPython.core import error
-from IPython.core.magic import Magics, line_magic, magics_class, no_var_expand
+from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
 import reclaim
 from reclaim import _experiment, _frontend, _runs
-from reclaim._core import Sheet
+from reclaim._core import Bindings, Sheet
 from reclaim._errors import UsageError, suggest
+from reclaim._explain.cycles import cycles_for
+from reclaim._explain.diagnose import diagnose_for
+from reclaim._explain.growth import growth_for
+from reclaim._explain.roots import locals_of
+from reclaim._explain.top import top_for
+from reclaim._explain.why import why_for
 from reclaim._results import Printout, Result, message
 from reclaim.notebook.cell_meter import MODES, CellMeter
 
@@ -27,8 +34,17 @@ _USAGE = {
     "cancel": ("[NAME]", "close it and delete nothing"),
     "status": ("", "where RAM and GPU memory stand"),
     "cells": (f"[{'|'.join(MODES)}]", "list the measured cells, or choose which print a line"),
+    "top": ("[N]", "what deleting each name would free"),
+    "why": ("EXPRESSION", "each way that an object is held"),
+    "growth": ("[N]", "the types whose objects grew since the last time"),
+    "cycles": ("", "as %%reclaim cycles: the cycles that the cell makes"),
+    "diagnose": ("", "look for the usual causes of lost memory"),
     "help": ("", "this list"),
 }
+
+
+class MagicError(UsageError, error.UsageError):
+    """Either kind of handler catches it."""
 
 
 def _misuse(command: str, problem: str) -> UsageError:
@@ -37,7 +53,7 @@ def _misuse(command: str, problem: str) -> UsageError:
 
 def _words(command: str, text: str, most: int | None = None) -> list[str]:
     try:
-        words = shlex.split(text, comments=True)
+        words = shlex.split(re.sub(r"(^|\s)#[^'\"]*$", "", text))
     except ValueError:
         raise _misuse(command, "a quotation mark is not closed") from None
     if most is not None and len(words) > most:
@@ -70,8 +86,8 @@ class ReclaimMagics(Magics):
         self.meter = meter
 
     @no_var_expand
-    @line_magic
-    def reclaim(self, line: str) -> None:
+    @line_cell_magic
+    def reclaim(self, line: str, cell: str | None = None) -> None:
         """Give memory back, and scope experiments. `%reclaim help` lists the commands."""
         command, rest = [*line.split(None, 1), "", ""][:2]
         if not command or command.startswith("#"):
@@ -82,9 +98,13 @@ class ReclaimMagics(Magics):
                 hint = suggest(command, _USAGE) or " `%reclaim help` lists them."
                 raise UsageError(f"%reclaim has no command {command!r}.{hint}")
             run: Callable[[str], Result | None] = getattr(self, f"_{command}")
-            result = run(rest)
+            if (command == "cycles") != (cell is not None):
+                raise UsageError(
+                    "cycles is the one command for a whole cell. Use: %%reclaim cycles"
+                )
+            result = run(rest if cell is None else cell)
         except UsageError as problem:
-            raise error.UsageError(str(problem)) from None
+            raise MagicError(str(problem)) from None
         if result is not None:
             _frontend.current().show(result)
 
@@ -146,6 +166,45 @@ class ReclaimMagics(Magics):
             raise _misuse("cells", f"there is no mode {words[0]!r}")
         self.meter.mode = words[0]
         return None
+
+    def _count(self, command: str, text: str) -> int:
+        word = [*_words(command, text, most=1), "20"][0]
+        if not word.isdecimal() or len(word) > 9:
+            raise _misuse(command, f"{word!r} is no number of rows")
+        return int(word)
+
+    def _top(self, text: str) -> Result:
+        return top_for(self._caller(), self._count("top", text))
+
+    def _growth(self, text: str) -> Result:
+        return growth_for(self._caller(), self._count("growth", text))
+
+    def _why(self, text: str) -> Result:
+        if not text.strip():
+            raise _misuse("why", "say which object")
+        caller = self._caller()
+        try:
+            box = [eval(text.strip(), self.shell.user_global_ns, locals_of(caller) or None)]
+        except Exception as problem:
+            raise _misuse("why", f"{type(problem).__name__}: {problem}") from None
+        return why_for(caller, box)
+
+    def _cycles(self, cell: str) -> Result:
+        """The cell's names stay bound, but count as deleted."""
+        names = self.shell.user_ns
+
+        def run() -> list[str]:
+            before = Bindings(names)
+            source = self.shell.transform_cell(cell)
+            exec(compile(source, self.shell.compile.cache(source), "exec"), names)
+            added, rebound, _ = before.compare(names)
+            return added + rebound
+
+        return cycles_for(self._caller(), run)
+
+    def _diagnose(self, text: str) -> Result:
+        _words("diagnose", text, most=0)
+        return diagnose_for(self._caller())
 
     def _help(self, text: str) -> Result:
         sheet = Sheet()

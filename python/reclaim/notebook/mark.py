@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import linecache
+import re
 import warnings
 from collections.abc import Collection, Iterator
 from types import CodeType, FrameType
@@ -28,14 +29,25 @@ class NotebookMark(Mark):
         self._shell = shell
         self._outputs = Bindings(outputs.stored(shell))
         self._rendered = holders.rendered_cells(shell)
-        self._users_underscores = {
-            name for name in outputs.UNDERSCORES if not outputs.is_ipythons(shell, name)
-        }
+        self._users_underscores = outputs.users_underscores(shell)
         # Each with whether all of it has run since the mark.
         self._sources = dict.fromkeys(_running_sources(shell.user_ns, caller), False)
+        self._cell: tuple[str, Bindings[str]] | None = None  # the current one, as it began
 
-    def add_cell(self, source: str, whole: bool) -> None:
-        self._sources[source] = whole or self._sources.get(source, False)
+    def begin_cell(self, source: str, names: Bindings[str]) -> None:
+        self._sources.setdefault(source, False)
+        self._cell = source, names
+
+    def end_cell(self, source: str, succeeded: bool) -> None:
+        if self._cell and self._cell[0] == source and succeeded:
+            self._sources[source] = True
+
+    def bound_in_cell(self, or_maybe: bool = False) -> list[str]:
+        if self._cell is None:
+            return []
+        added, rebound, _ = self._cell[1].compare(self._shell.user_ns)
+        code = self._compile(self._cell[0]) if or_maybe else None
+        return [*added, *rebound, *(_bytecode.possible_assignments(code) if code else ())]
 
     def manages(self, name: str) -> bool:
         if name in outputs.UNDERSCORES:
@@ -45,6 +57,7 @@ class NotebookMark(Mark):
     def _compile(self, source: str) -> CodeType | None:
         while source.lstrip().startswith("%%"):  # %%time and the like run their body as it is
             source = source.lstrip().partition("\n")[2]
+        source = re.sub(r"(?m)^([ \t]*)%time ", r"\1", source)
         try:
             with warnings.catch_warnings(action="ignore"):  # the user has seen them once
                 python = self._shell.input_transformer_manager.transform_cell(source)

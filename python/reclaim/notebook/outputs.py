@@ -18,6 +18,10 @@ def is_ipythons(shell: Any, name: str) -> bool:
     return name in shell.user_ns_hidden and shell.user_ns_hidden[name] is value
 
 
+def users_underscores(shell: Any) -> set[str]:
+    return {name for name in UNDERSCORES if not is_ipythons(shell, name)}
+
+
 def stored(shell: Any) -> dict[int, Any]:
     """Every output that is still held, by cell. The hidden copy outlives an entry in Out."""
     hidden = shell.user_ns_hidden.copy().items()

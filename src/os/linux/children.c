@@ -5,7 +5,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 
 /* smaps_rollup was measured at 19 ms for 2 GiB. */
 enum { WALK_NS_PER_MIB = 10000 };
@@ -14,13 +13,6 @@ typedef struct {
     int64_t pid;
     rc_procfs_stat stat;
 } process;
-
-/* Saves the scan of /proc. It reaps nothing. */
-static bool has_no_children(void)
-{
-    siginfo_t info;
-    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0 && errno == ECHILD;
-}
 
 static rc_status list_processes(const char *root, rc_buffer *text, rc_buffer *processes)
 {
@@ -86,7 +78,7 @@ rc_status rc_os_read_children(const char *root, int64_t pid, uint64_t budget_ns,
                               rc_os_children *out)
 {
     *out = (rc_os_children){.own_bytes = rc_known(0)};
-    if (!*root && pid == rc_os_pid() && has_no_children())
+    if (!*root && pid == rc_os_pid() && !rc_procfs_has_children())
         return RC_OK;
 
     out->own_bytes = RC_UNKNOWN;
@@ -103,9 +95,9 @@ rc_status rc_os_read_children(const char *root, int64_t pid, uint64_t budget_ns,
     }
     for (size_t i = 1; i < count; i++) {
         out->count += !family[i].stat.dead;
-        out->resident_bytes += family[i].stat.resident_pages * rc_procfs_page_bytes();
+        out->resident_bytes += family[i].stat.resident_pages * rc_os_page_bytes();
     }
-    uint64_t walked = out->resident_bytes + family[0].stat.resident_pages * rc_procfs_page_bytes();
+    uint64_t walked = out->resident_bytes + family[0].stat.resident_pages * rc_os_page_bytes();
     if (out->count == 0)
         out->own_bytes = rc_known(0);
     else if (walked / RC_MIB * WALK_NS_PER_MIB <= budget_ns)

@@ -1,5 +1,4 @@
 /* Redirecting an import of a loaded ELF library, by rewriting its slot in the offset table. */
-#include "os/linux/procfs.h"
 #include "os/os.h"
 
 #include <errno.h>
@@ -44,7 +43,7 @@ static void *at(uintptr_t address)
 
 static uintptr_t page_of(uintptr_t address)
 {
-    return address - address % rc_procfs_page_bytes();
+    return address - address % rc_os_page_bytes();
 }
 
 static void read_dynamic_section(const ElfW(Dyn) * entry, image *out)
@@ -88,11 +87,11 @@ static rc_status write_slot(const image *library, uintptr_t slot, rc_os_function
 {
     bool sealed = slot >= library->sealed_start && slot < library->sealed_end;
     void *page = at(page_of(slot));
-    if (sealed && mprotect(page, rc_procfs_page_bytes(), PROT_READ | PROT_WRITE) != 0)
+    if (sealed && mprotect(page, rc_os_page_bytes(), PROT_READ | PROT_WRITE) != 0)
         return rc_status_from_errno(errno);
     atomic_store((_Atomic(rc_os_function) *)at(slot), target); /* other threads may be calling */
     if (sealed)
-        mprotect(page, rc_procfs_page_bytes(), PROT_READ);
+        mprotect(page, rc_os_page_bytes(), PROT_READ);
     return RC_OK;
 }
 

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { CHUNK_BYTES = 4096 };
@@ -109,7 +110,8 @@ rc_status rc_procfs_parse_stat(const char *text, rc_procfs_stat *out)
     return RC_OK;
 }
 
-uint64_t rc_procfs_page_bytes(void)
+bool rc_procfs_has_children(void)
 {
-    return (uint64_t)sysconf(_SC_PAGESIZE);
+    siginfo_t info;
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 || errno != ECHILD;
 }

@@ -32,6 +32,7 @@ typedef struct {
 /* Parses /proc/PID/stat. */
 rc_status rc_procfs_parse_stat(const char *text, rc_procfs_stat *out);
 
-uint64_t rc_procfs_page_bytes(void);
+/* Whether this process has any child, without scanning /proc and without reaping one. */
+bool rc_procfs_has_children(void);
 
 #endif

@@ -72,7 +72,7 @@ static uint64_t tolerance_bytes(rc_reading threads)
         per_cpu = counts_per_cpu();
     }
     uint64_t pages = per_cpu ? 3 * cpus * rc_max(32, 2 * cpus) : 64 * rc_max(threads.value, 1);
-    return pages * rc_procfs_page_bytes();
+    return pages * rc_os_page_bytes();
 }
 
 rc_status rc_os_read_memory(rc_os_memory *out)
@@ -108,7 +108,7 @@ rc_status rc_os_restart_peak(rc_os_memory *out, uint64_t *ceiling_bytes)
         return RC_ERR_UNSUPPORTED;
     /* Memory becomes resident by faults. There are none unless this thread lost the CPU. */
     faults = page_faults() - faults;
-    *ceiling_bytes = out->resident_bytes.value + faults * rc_procfs_page_bytes();
+    *ceiling_bytes = out->resident_bytes.value + faults * rc_os_page_bytes();
     return RC_OK;
 }
 
@@ -121,5 +121,5 @@ rc_reading rc_os_resident_bytes(void)
         return RC_UNKNOWN;
     text[count] = '\0';
     rc_reading pages = rc_procfs_number(rc_procfs_skip_words(text, 1));
-    return pages.valid ? rc_known(pages.value * rc_procfs_page_bytes()) : RC_UNKNOWN;
+    return pages.valid ? rc_known(pages.value * rc_os_page_bytes()) : RC_UNKNOWN;
 }

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import functools
-import gc
 import os
 import sys
 from typing import Any
 
 from reclaim import _core
-from reclaim.frameworks.adapter import Adapter
+from reclaim.frameworks.adapter import Adapter, Inspector
+
+# Out-of-memory errors that are a plain RuntimeError.
+_OOM_TEXTS = (
+    *("DefaultCPUAllocator: can't allocate memory", "DefaultCPUAllocator: not enough memory"),
+    *("CUDA error: out of memory", "CUDA out of memory", "HIP out of memory"),
+    *("CUBLAS_STATUS_ALLOC_FAILED", "CUDNN_STATUS_ALLOC_FAILED", "CUFFT_ALLOC_FAILED"),
+    "MPS backend out of memory",
+)
 
 
 class PyTorch(Adapter):
@@ -20,7 +27,7 @@ class PyTorch(Adapter):
         self._tried_hook = False
         self._used: set[int] = set()
 
-    def _cuda_is_initialised(self) -> bool:
+    def cuda_is_initialised(self) -> bool:
         """Nearly every other call would initialise it. False in a fork, and in mid-import."""
         ask = getattr(sys.modules.get("torch.cuda"), "is_initialized", None)
         return bool(ask and ask())
@@ -33,7 +40,7 @@ class PyTorch(Adapter):
             return
         self._tried_hook = True
         if os.environ.get("RECLAIM_GPU_PEAK") != "counters":
-            _core.hook_torch(not self._cuda_is_initialised())
+            _core.hook_torch(not self.cuda_is_initialised())
 
     def unhook(self) -> None:
         _core.unhook_torch()
@@ -43,12 +50,12 @@ class PyTorch(Adapter):
     def _counts_traffic(self) -> bool:
         return bool(self.library.cuda.get_allocator_backend() == "native")
 
-    def _stats(self, ordinal: int) -> Any:
+    def stats(self, ordinal: int) -> Any:
         read = self._private("_cuda_memoryStats") or self.library.cuda.memory_stats_as_nested_dict
         return read(ordinal)
 
     def _counters(self, ordinal: int) -> tuple[int, int, int, int, int | None]:
-        stats = self._stats(ordinal)
+        stats = self.stats(ordinal)
         live, held = stats["allocated_bytes"]["all"], stats["reserved_bytes"]["all"]
         traffic = live["allocated"] + live["freed"] if self._counts_traffic else None
         return live["current"], held["current"], live["peak"], held["peak"], traffic
@@ -57,11 +64,11 @@ class PyTorch(Adapter):
         has_context = self._private("_cuda_hasPrimaryContext")
         if has_context:
             return bool(has_context(ordinal))
-        return bool(self._stats(ordinal)["reserved_bytes"]["all"]["peak"])
+        return bool(self.stats(ordinal)["reserved_bytes"]["all"]["peak"])
 
-    def _devices(self) -> list[int]:
+    def devices(self) -> list[int]:
         """The ordinals that this process has a context on."""
-        if not self._cuda_is_initialised():
+        if not self.cuda_is_initialised():
             return []
         for ordinal in range(self.library.cuda.device_count()):
             if ordinal not in self._used and self._is_used(ordinal):
@@ -69,14 +76,14 @@ class PyTorch(Adapter):
         return sorted(self._used)
 
     def report_counters(self) -> None:
-        for ordinal in self._devices():
+        for ordinal in self.devices():
             _core.report_counters(ordinal, self._counters)
 
     def _clear_workspaces(self) -> None:
         clear = self._private("_cuda_clearCublasWorkspaces")
         # A CUDA graph replays fixed addresses, and would write to a workspace that was freed.
         graph = self.library.cuda.CUDAGraph
-        if clear and not _core.any_instance(gc.get_objects(), graph):
+        if clear and not _core.any_instance(graph):
             clear()
 
     def _empty_pinned_cache(self) -> None:
@@ -87,7 +94,7 @@ class PyTorch(Adapter):
 
     def empty_caches(self) -> None:
         _core.free_mkl_buffers("libtorch_cpu.so")
-        devices = self._devices()
+        devices = self.devices()
         if not devices:
             return
         torch = self.library
@@ -100,3 +107,47 @@ class PyTorch(Adapter):
 
     def seed(self, seed: int) -> None:
         self.library.manual_seed(seed)  # it reaches a GPU only once that is initialised
+
+    @staticmethod
+    def message_of(error: BaseException) -> str:
+        """Without calling a __str__ that the user may have written."""
+        arguments = vars(BaseException)["args"].__get__(error)
+        return arguments[0] if arguments and type(arguments[0]) is str else ""
+
+    def is_oom(self, error: BaseException) -> bool:
+        if isinstance(error, self.library.cuda.OutOfMemoryError):
+            return True
+        message = self.message_of(error) if isinstance(error, RuntimeError) else ""
+        return any(text in message for text in _OOM_TEXTS)
+
+    def room_bytes(self, ordinal: int) -> int:
+        """The most that tensors could take on a device that is in use, were it ours alone."""
+        cuda = self.library.cuda
+        total = int(cuda.get_device_properties(ordinal).total_memory)
+        fraction = getattr(cuda, "get_per_process_memory_fraction", lambda ordinal: 1.0)(ordinal)
+        context = _core.Scope().end()["gpus"].get(ordinal, {}).get("other")
+        return min(int(total * fraction), total - (context or 0))
+
+    def live_blocks(self) -> dict[int, int]:
+        """The size that the allocator gave each live allocation, by address."""
+        if not self.devices() or not self._counts_traffic:
+            return {}
+        blocks = {}
+        for segment in self.library.cuda.memory_snapshot():
+            address = segment["address"]
+            for block in segment["blocks"]:
+                if block["state"] == "active_allocated":
+                    blocks[address] = block["size"]
+                address += block["size"]
+        return blocks
+
+    def take_baseline(self) -> dict[int, int]:
+        return self.live_blocks()
+
+    def has_newer_buffers(self, baseline: Any) -> bool:
+        return not self.live_blocks().items() <= (baseline or {}).items()
+
+    def inspector(self, baseline: Any) -> Inspector:
+        from reclaim.frameworks.pytorch.heap import TorchInspector
+
+        return TorchInspector(self, baseline)

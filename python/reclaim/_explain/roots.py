@@ -1,0 +1,135 @@
+"""Where a walk of the heap starts: names, outputs, the traceback, running calls and modules."""
+
+from __future__ import annotations
+
+import bisect
+import sys
+import threading
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from types import FrameType, ModuleType
+from typing import Any, Literal
+
+from reclaim import _bytecode, _core, _frontend
+from reclaim._names import is_dunder
+
+
+@dataclass(frozen=True, slots=True)
+class Root:
+    kind: Literal["name", "output", "traceback", "local", "module", "frontend", "native"]
+    label: str  # for a module's global, the module
+
+
+NATIVE = Root("native", "native code")
+
+
+def locals_of(frame: FrameType) -> dict[str, Any]:
+    """A copy that the frame doesn't keep, unlike f_locals."""
+    if not _bytecode.in_function(frame):
+        return {}
+    code = frame.f_code
+    return _core.frame_locals(frame, code.co_varnames + code.co_cellvars + code.co_freevars)
+
+
+def _running_frames() -> Iterator[tuple[str, FrameType]]:
+    """Every call in progress but ours, with the thread that makes it."""
+    threads = {thread.ident: thread.name for thread in threading.enumerate()}
+    tops = sys._current_frames()
+    tops[threading.get_ident()] = sys._getframe(1)  # this frame would hold itself
+    for ident, top in tops.items():
+        where = (
+            "running" if ident == threading.get_ident() else f"thread {threads.get(ident, ident)}:"
+        )
+        frame: FrameType | None = top
+        while frame:
+            if str(frame.f_globals.get("__name__")).partition(".")[0] != "reclaim":
+                yield where, frame
+            frame = frame.f_back
+
+
+class Roots:
+    """The arguments of a `Heap`. Our own frames may not hold the user's objects meanwhile, or
+    those would seem held by native code; so they are in these lists and nowhere else.
+    """
+
+    def __init__(
+        self, namespace: dict[str, Any], caller: FrameType | None, without: Collection[str]
+    ) -> None:
+        self.groups: list[tuple[Any, ...]] = []
+        self.namespaces: list[dict[Any, Any]] = []
+        self.cut: list[Any] = [namespace, vars(sys)]
+        self.in_frames: list[Any] = []
+        self._labels: list[Root] = []
+        self._module_names: list[str] = []
+        self._module_starts: list[int] = []
+        self.aliases: dict[str, str] = {}  # the user's name for each module that has one
+
+        stash = _frontend.current().stash(namespace)
+        self.cut += stash.holders
+        foreign = [(Root("frontend", "IPython"), tuple(stash.rest))]
+        for name, value in namespace.copy().items():
+            if type(name) is not str or is_dunder(name):
+                foreign.append((Root("frontend", "globals()"), (value,)))
+            elif name not in stash.names and name not in without:
+                self._add(Root("name", name), (value,))
+                if issubclass(type(value), ModuleType):
+                    self.aliases.setdefault(_core.instance_dict(value).get("__name__", ""), name)
+        foreign += self._add_locals(namespace, caller)
+        for number, value in stash.outputs.items():
+            self._add(Root("output", f"Out[{number}]"), (value,))
+        self._add(Root("traceback", "last traceback"), tuple(stash.traceback))
+        self.named = len(self.groups)
+        for root, values in foreign:
+            self._add(root, values)
+        self._add_modules(namespace)
+
+    def _add(self, root: Root, values: tuple[Any, ...]) -> None:
+        self._labels.append(root)
+        self.groups.append(values)
+
+    def _add_locals(
+        self, namespace: dict[str, Any], caller: FrameType | None
+    ) -> list[tuple[Root, tuple[Any, ...]]]:
+        """Adds those of the user's functions, and returns those of libraries'."""
+        foreign = []
+        for where, frame in _running_frames():
+            for name, value in locals_of(frame).items():
+                self.in_frames.append(value)
+                label = f"{where} {frame.f_code.co_name}() local {name}"
+                if frame is caller and name.isidentifier():
+                    self._add(Root("name", name), (value,))
+                elif frame.f_globals is namespace:
+                    self._add(Root("local", label), (value,))
+                elif name.isidentifier():
+                    foreign.append((Root("local", label), (value,)))
+        return foreign
+
+    def _add_modules(self, namespace: dict[str, Any]) -> None:
+        seen = {id(namespace)}
+        start = len(self.groups)
+        for name, module in sys.modules.copy().items():
+            names = (
+                _core.instance_dict(module) if issubclass(type(module), ModuleType) else namespace
+            )
+            if id(names) in seen:
+                continue
+            seen.add(id(names))
+            # A copy, so that the count stays true whatever other threads import.
+            self.namespaces.append(names.copy())
+            if module is sys:
+                for key in _frontend.LAST_ERROR:
+                    self.namespaces[-1].pop(key, None)
+            else:
+                self.cut.append(names)
+            self._module_names.append(str(name))
+            self._module_starts.append(start)
+            start += len(self.namespaces[-1])
+
+    def release(self) -> None:
+        for held in (self.groups, self.namespaces, self.cut, self.in_frames):
+            held.clear()
+
+    def __getitem__(self, index: int) -> Root:
+        if index < len(self._labels):
+            return self._labels[index] if index >= 0 else NATIVE
+        return Root("module", self._module_names[bisect.bisect(self._module_starts, index) - 1])

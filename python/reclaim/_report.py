@@ -1,0 +1,49 @@
+"""What an experiment's end returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from reclaim._core import Sheet, duration_text
+from reclaim._explain.survivors import Survivors
+from reclaim._release import Balance
+from reclaim._results import Result, note_names
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Report(Result):
+    """How an experiment ended: what it consumed, what came back, and what became of its names."""
+
+    name: str | None
+    params: dict[str, Any]
+    outcome: str  # "ended", "cancelled", or "dry run"
+    seconds: float
+    host: Balance
+    gpus: dict[int, Balance]
+    deleted: list[str]
+    kept: list[str]
+    rebound: list[str]
+    needed: list[str]  # deleted names that the code of a kept object refers to
+    survivors: Survivors
+    imported: list[str]  # packages that loaded code meanwhile, whose RAM can't come back
+
+    def _fill(self, sheet: Sheet) -> None:
+        label, time = self.name or "experiment", duration_text(self.seconds)
+        if self.outcome == "cancelled":
+            sheet.title(f"{label} was cancelled after {time}; nothing was deleted")
+            return
+        dry = self.outcome == "dry run"
+        sheet.title(f"{label} is still open (dry run)" if dry else f"{label} ended after {time}")
+        note_names(sheet, "params", [f"{key}={value!r}" for key, value in self.params.items()])
+        note_names(sheet, "would delete" if dry else "deleted", self.deleted)
+        note_names(sheet, "would keep" if dry else "kept", self.kept)
+        note_names(sheet, "rebound", self.rebound)
+        if self.needed:
+            cure = "keep them too" if dry else "define them again to call or pickle it"
+            sheet.note("careful", f"what is kept uses {', '.join(self.needed)}: {cure}")
+        sheet.add_statement(self)
+        if not dry:
+            gpus = {ordinal: gpu.outstanding for ordinal, gpu in self.gpus.items()}
+            self.survivors._add_notes(sheet, self.host.outstanding, gpus)
+            note_names(sheet, "imported", self.imported if self.host.outstanding else ())
