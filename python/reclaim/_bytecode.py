@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import inspect
+import re
 from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import NamedTuple
@@ -133,14 +134,23 @@ def assignments(code: CodeType, start: int = 0, stop: int | None = None) -> Iter
 
 
 def assigned_later_in_loop(code: CodeType, offset: int) -> list[str]:
-    """The variables that the loops around an instruction assign to after it."""
+    """The variables that the loops around an instruction first mention after it, to assign them.
+
+    So the loop has no more use for the values that they have at that instruction.
+    """
     steps = list(dis.get_instructions(code))
-    backward = (step for step in steps if "JUMP_BACKWARD" in step.opname)
-    ends = [step.offset for step in backward if step.argval <= offset < step.offset]
-    names: list[str] = []
-    for step in steps if ends else ():
-        action, _, target = step.opname.partition("_")
-        if offset < step.offset < max(ends) and action == "STORE" and target.startswith(_VARIABLES):
-            stored = step.argval if isinstance(step.argval, tuple) else (step.argval,)
-            names += stored[: step.opname.count("STORE")]  # 3.13 fuses two instructions into one
-    return list(dict.fromkeys(names))
+    loops = [s for s in steps if "JUMP_BACKWARD" in s.opname and s.argval <= offset < s.offset]
+    start, end = (
+        min((s.argval for s in loops), default=0),
+        max((s.offset for s in loops), default=0),
+    )
+    is_stale: dict[str, bool] = {}
+    for step in steps:
+        if start <= step.offset < end and step.opname.partition("_")[2].startswith(_VARIABLES):
+            # From 3.13 on, one instruction may stand for two.
+            names = step.argval if isinstance(step.argval, tuple) else (step.argval,)
+            for name, action in zip(
+                names, re.findall("LOAD|STORE|DELETE", step.opname), strict=False
+            ):
+                is_stale.setdefault(name, action == "STORE" and step.offset > offset)
+    return [name for name in is_stale if is_stale[name]]

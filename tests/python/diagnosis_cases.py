@@ -35,6 +35,20 @@ FAULTS = {
         "total = 0\nfor i in range(5):\n    total = total + model(batch()).mean() * 32",
         ("autograd-history", "total", "item()"),
     ),
+    "a perplexity": (
+        "ppl = torch.stack([model(batch()).mean() for i in range(6)]).mean().exp()",
+        ("autograd-history", "ppl", "item()"),
+    ),
+    "losses in a tensor": (
+        "log = batch(6)\nfor i in range(6):\n    log[i] = model(batch()).mean()",
+        ("autograd-history", "log", "detach"),
+    ),
+    "a cell's carried state": (
+        "cell, h = nn.GRUCell(64, 128).to(device), None\nfor i in range(4):\n"
+        "    for t in range(10): h = cell(batch(32, 64), h)\n"
+        "    h.sum().backward(retain_graph=True)",
+        ("autograd-history", "h", "detach"),
+    ),
     "a carried state": (
         "hidden = None\nfor i in range(5):\n    out, hidden = lstm(batch(20, 32, 64), hidden)",
         ("autograd-history", "hidden", "detach"),
@@ -49,7 +63,7 @@ FAULTS = {
         ("autograd-history", "preds", "no_grad"),
     ),
     "joined outputs": (
-        "preds = torch.cat([model(batch()) for i in range(4)])",
+        "preds = torch.cat([model(batch()) for i in range(5)])",
         ("autograd-history", "preds", "no_grad"),
     ),
     "one output in evaluation": (
@@ -76,6 +90,9 @@ HEALTHY = {
     "a penalty": "loss = model(batch()).mean() + sum(p.norm() for p in model.parameters())",
     "an unrolled recurrence": "h, outs = batch(), []\nfor i in range(6):\n    h = model(h)\n"
     "    outs.append(h)\nloss = sum(o.mean() for o in outs)",
+    "a shared residual block": "h = batch()\nfor i in range(6):\n    h = h + model(h)",
+    "four passes in a step": "loss = sum(model(batch()).mean() for i in range(4))",
+    "a last time step": "out = lstm(batch(200, 32, 64))[0][-1]",
     "a detached state": "hidden = None\nfor i in range(5):\n"
     "    out, hidden = lstm(batch(20, 32, 64), hidden and [h.detach() for h in hidden])",
     "evaluation": "with torch.no_grad():\n    preds = [model.eval()(batch()) for i in range(4)]",

@@ -96,6 +96,7 @@ def test_cycles_of_a_cell_whose_names_stay(kernel):
     [
         ("a = Callback(0); a.learn = a", "Callback.learn"),
         ("a = Callback(0); a.learn = a.__init__", "Callback.learn.__self__"),
+        ("import sys; me = sys._getframe()", "<a call of make>.f_locals['me']"),
         ("a = {}; a['me'] = a", "dict['me']"),
     ],
 )

@@ -49,6 +49,12 @@ module = trapped(torch.nn.Module, type)(); module.x = x
 tensor = torch.ones(1 << 20).as_subclass(Tensor)[:1]
 loss = checkpoint(forward, torch.ones(9, requires_grad=True), use_reentrant=False)
 middle = torch.ones(3, requires_grad=True) * 2
+class Mode(torch.utils._python_dispatch.TorchDispatchMode):
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        trap("__hash__")(1)
+sparse = torch.ones(3).to_sparse()
+attributes = type("Attributes", (dict,), {"keys": trap("keys"), "__iter__": trap("__iter__")})(a=x)
+attributes.__dict__ = attributes
 lazy_layer = torch.nn.LazyLinear(3)
 spec = importlib.util.find_spec("this")  # it prints when it is loaded
 spec.loader = importlib.util.LazyLoader(spec.loader)
@@ -57,9 +63,10 @@ spec.loader.exec_module(this)
 kind = type(this)
 
 warnings.simplefilter("error")
-armed = True
-look(x)
-armed = False
+with Mode():
+    armed = True
+    look(x)
+    armed = False
 assert type(this) is kind
 """
     )

@@ -53,6 +53,8 @@ CASES = {
     "a model with gradients": f"x = {MLP}\nx(torch.ones(2000)).sum().backward()",
     "an optimizer's state": f"m = {MLP}\nx = torch.optim.Adam(m.parameters())\n"
     "m(torch.ones(2000)).sum().backward()\nx.step()",
+    "a traced model": "x = torch.jit.trace(nn.Linear(4000, 4000), torch.ones(4000))",
+    "a record and an iterator": f"x = np.ones(10**7, [('a', 'f4')])[0], {BIG}.flat",
     "tied weights": "x = nn.ModuleList(nn.Linear(4000, 4000) for i in range(3))\n"
     "x[1].weight = x[2].weight = x[0].weight",
     "losses with graphs": f"m = {MLP}\nx = [m(torch.ones(999, 2000)).sum() for i in range(5)]",

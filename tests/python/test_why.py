@@ -138,6 +138,11 @@ def test_objects_that_nothing_names(kernel):
     assert paths(kernel) == ["native code: <list>[0]"]
 
 
+def test_an_array_that_only_a_tensor_has_borrowed(kernel):
+    kernel.run("x = torch.from_numpy(new(lambda: np.ones(9999)))")
+    assert paths(kernel) == ["x.untyped_storage() → ndarray"]
+
+
 def test_the_plot_is_shown_and_not_kept_open(kernel):
     kernel.run("x = new()\nheld = {f'$\\\\bad {i}$': [[[[[[x]]]]]] for i in range(60)}")
     reply = kernel.run("reclaim.why(x).plot()")

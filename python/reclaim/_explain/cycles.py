@@ -12,6 +12,7 @@ from typing import Any
 
 from reclaim import _core
 from reclaim._errors import UsageError
+from reclaim._explain.roots import is_library
 from reclaim._explain.spelling import Step, join, type_name
 from reclaim._explain.survey import FOLD_LEAVES, MIB, Survey, callers_namespace
 from reclaim._results import Rows
@@ -45,9 +46,15 @@ def _is_container(value: Any) -> bool:
     return any(type(value) is kind for kind in _CONTAINERS)
 
 
+def _title(value: Any) -> str:
+    if type(value) is types.FrameType:
+        return f"<a call of {value.f_code.co_name}>"
+    return str(value.__name__) if type(value) is types.FunctionType else type_name(type(value))
+
+
 def _spell(survey: Survey, ring: list[Any]) -> tuple[str, str]:
     """The path and the link. It starts at an owner, and ends in an attribute that points back."""
-    best: tuple[tuple[bool, bool], str, str] | None = None
+    best: tuple[tuple[bool, ...], str, str] | None = None
     owners = [at for at, value in enumerate(ring) if not _is_container(value)] or [0]
     # The first in the ring holds the most, or else its owner, which comes last, does.
     for start in sorted(owners, key=lambda at: -at % len(ring))[:_MOST_TURNS]:
@@ -59,21 +66,32 @@ def _spell(survey: Survey, ring: list[Any]) -> tuple[str, str]:
                 (holder, [*tail, step]) if _is_container(objects[at]) else (objects[at], [])
             )
         last = steps[-1][0]
-        link = join(type_name(type(holder)), [*tail, last])
-        rank = (not tail and last.suffix.startswith("."), not last.prefix)
+        link = join(_title(holder), [*tail, last])
+        rank = (
+            last.suffix.startswith(".f_locals"),
+            not tail and last.suffix.startswith("."),
+            not last.prefix,
+        )
         if best is None or rank > best[0]:
-            best = rank, join(type_name(type(objects[0])), [step for step, _ in steps]), link
+            best = rank, join(_title(objects[0]), [step for step, _ in steps]), link
     assert best is not None
     return best[1:]
 
 
-def find(survey: Survey, least: int = 0) -> list[Cycle]:
+def _is_a_librarys(ring: list[Any]) -> bool:
+    homes = (_core.instance_dict(type(value)).get("__module__") for value in ring)
+    return any(type(home) is str and is_library(home) for home in homes)
+
+
+def find(survey: Survey, least: int = 0, least_of_libraries: int = 0) -> list[Cycle]:
     """Every class is a cycle, so one that has a class counts only if it holds much."""
     shapes: dict[str, Cycle] = {}
     spelt: dict[tuple[int, ...], tuple[str, str]] = {}
     for (_, ring), host, gpu in survey.heap.cycles():
         has_class = any(issubclass(type(value), type) for value in ring)
         if not ring or (has_class and host < MIB and not gpu):
+            continue
+        if host < least_of_libraries and not gpu and _is_a_librarys(ring):
             continue
         kinds = tuple(id(type(value)) for value in ring)
         if len(shapes) < 1000 or kinds not in spelt:

@@ -12,11 +12,12 @@ from typing import Any
 from reclaim import _bytecode, _core, frameworks
 from reclaim._explain import cycles
 from reclaim._explain.findings import Diagnosis, Finding
-from reclaim._explain.roots import locals_of
+from reclaim._explain.roots import is_library, locals_of
 from reclaim._explain.survey import FOLD_LEAVES, MIB, Survey, callers_namespace
 from reclaim._oom import is_oom, last_error
 
 _VIEW_SHARE = 4  # views that together use under a quarter of their base waste it
+_LIBRARY_CYCLE_BYTES = 128 * MIB  # each figure that matplotlib has drawn leaves a smaller one
 _CONTEXT_MOST_BYTES = 1024 * MIB
 
 
@@ -25,7 +26,8 @@ def _hidden_holders(survey: Survey) -> Iterator[Finding]:
     for indices, host, gpu in survey.heap.owners(MIB):
         roots = [survey.roots[index] for index in indices]
         if roots and all(root.kind in ("output", "traceback") for root in roots):
-            total = totals[roots[-1].kind, roots[-1].label]
+            alike = [root.label for root in roots if root.kind == roots[-1].kind]
+            total = totals[roots[-1].kind, " + ".join(alike)]
             total[:] = total[0] + host, total[1] + gpu
     for (kind, label), (host, gpu) in totals.items():
         if kind == "traceback" and (host >= MIB or gpu):
@@ -40,7 +42,7 @@ def _hidden_holders(survey: Survey) -> Iterator[Finding]:
 
 
 def _cycles(survey: Survey) -> Iterator[Finding]:
-    for cycle in cycles.find(survey, MIB):
+    for cycle in cycles.find(survey, MIB, _LIBRARY_CYCLE_BYTES):
         advice = (
             "No name holds this, but it holds itself until the collector runs. "
             f"`%reclaim` frees it; a weakref.proxy at {cycle.link} prevents it."
@@ -82,6 +84,8 @@ def _previous_step(survey: Survey) -> Iterator[Finding]:
     traceback = error.__traceback__ if error is not None and is_oom(error) else None
     while traceback:
         frame, offset, traceback = traceback.tb_frame, traceback.tb_lasti, traceback.tb_next
+        if is_library(str(frame.f_globals.get("__name__"))):
+            continue
         variables = locals_of(frame) if _bytecode.in_function(frame) else frame.f_globals
         names = [
             n for n in _bytecode.assigned_later_in_loop(frame.f_code, offset) if n in variables

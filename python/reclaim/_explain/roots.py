@@ -23,6 +23,12 @@ class Root:
 NATIVE = Root("native", "native code")
 
 
+def is_library(module: str) -> bool:
+    """Whether it is installed, and so not the user's to change."""
+    path = _core.instance_dict(sys.modules.get(module)).get("__file__")
+    return type(path) is str and ("site-packages" in path or "dist-packages" in path)
+
+
 def locals_of(frame: FrameType) -> dict[str, Any]:
     """A copy that the frame doesn't keep, unlike f_locals."""
     if not _bytecode.in_function(frame):

@@ -14,6 +14,7 @@ from reclaim import _core
 from reclaim._explain.roots import locals_of
 from reclaim.frameworks.adapter import Inspector
 
+LENT = " → "  # a step that has no expression
 _LOOK_AHEAD = 3  # an attribute can skip objects: an instance's dict, a memoryview's buffer
 _MOST_KEY_LENGTH = 200
 
@@ -21,6 +22,7 @@ _MOST_KEY_LENGTH = 200
 _SAFE_GETTERS = {
     *("__cause__", "__context__", "__traceback__", "args", "tb_next", "f_back", "f_trace"),
     *("__defaults__", "__kwdefaults__", "__self__", "cell_contents", "base", "obj"),
+    *("blocks", "values", "_ndarray"),  # pandas'
 }
 _FRAME_OF = {
     types.GeneratorType: "gi_frame",
@@ -77,7 +79,7 @@ def _literal(key: Any, depth: int = 0) -> str | None:
     return repr(key) if short or finite or key is None or kind is bool else None
 
 
-def _overrides(kind: type, base: type, name: str) -> bool:
+def overrides(kind: type, base: type, name: str) -> bool:
     return _lookup(kind, name) is not _lookup(base, name)
 
 
@@ -87,7 +89,7 @@ def _instance_attributes(parent: Any) -> Iterator[tuple[Step, Any]]:
     hooked = type(_lookup(kind, "__getattribute__")) is types.FunctionType
     whole = Step(', "__dict__")', "object.__getattribute__(") if hooked else Step(".__dict__")
     is_class = issubclass(kind, type)
-    for key, value in dict.copy(own).items():
+    for key, value in list(dict.items(own)):
         literal = _literal(key)
         if literal is None:
             continue
@@ -142,7 +144,7 @@ def _in_dict(parent: Any, child: Any) -> Step | None:
     literal = _literal(next(itertools.islice(dict.keys(parent), at, None)))
     if literal is None:
         return _listed(parent, "values", at)
-    if _overrides(type(parent), dict, "__getitem__"):
+    if overrides(type(parent), dict, "__getitem__"):
         return Step(f", {literal})", "dict.__getitem__(")
     return Step(f"[{literal}]")
 
@@ -158,7 +160,7 @@ def _in_container(parent: Any, child: Any) -> Step | None:
             continue
         if base in (set, frozenset):
             return Step(f")[{at}]", "list(")
-        if _overrides(kind, base, "__getitem__") and base is not collections.deque:
+        if overrides(kind, base, "__getitem__") and base is not collections.deque:
             return Step(f", {at})", f"{base.__name__}.__getitem__(")
         return Step(f"[{at}]")
     return None
@@ -167,7 +169,7 @@ def _in_container(parent: Any, child: Any) -> Step | None:
 def _among_referents(parent: Any, child: Any) -> Step:
     at = _core.position_of(gc.get_referents(parent), child)
     if at is None:  # a buffer that was lent, for one
-        return Step(f" → {type_name(type(child))}", inner=True)
+        return Step(LENT + type_name(type(child)), inner=True)
     return Step(f")[{at}]", "__import__('gc').get_referents(", inner=True)
 
 

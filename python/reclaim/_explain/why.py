@@ -10,7 +10,7 @@ from types import CellType, FrameType
 from typing import Any
 
 from reclaim._core import Sheet
-from reclaim._explain.spelling import join, type_name
+from reclaim._explain.spelling import LENT, join, type_name
 from reclaim._explain.survey import FOLD_LEAVES, Path, Survey, callers_namespace
 from reclaim._results import Rows
 
@@ -66,7 +66,9 @@ def _explain(survey: Survey, box: list[Any]) -> tuple[list[Hold], str]:
         row = _hold(survey, path)
         # A graph holds a weight in many places, which nobody can cut one by one.
         found.setdefault(path[0] if _THROUGH_GRAPH.search(row.path) else row.path, row)
-    rows = list(found.values())
+    # A lent buffer has no expression, and says nothing new beside a path that has one.
+    spelt = {row.steps[0] for row in found.values() if LENT not in row.path}
+    rows = [row for row in found.values() if LENT not in row.path or row.steps[0] not in spelt]
     if len(rows) > _MOST_PATHS or len(rest) >= _MOST_CANDIDATES:
         return rows[:_MOST_PATHS], "There are more ways than these."
     if direct and not rows:

@@ -36,7 +36,14 @@ class _Inspector(Inspector):
             return list(value.chunks)
         if issubclass(kind, arrow.DictionaryArray):
             return [value.indices, value.dictionary]
-        return list(arrow.Array.buffers(value)) if issubclass(kind, arrow.Array) else []
+        if not issubclass(kind, arrow.Array):
+            return []
+        inner = []  # buffers() has those of its children, but not their dictionaries
+        if issubclass(kind, arrow.StructArray):
+            inner = [value.field(index) for index in range(value.type.num_fields)]
+        elif issubclass(kind, (arrow.ListArray, arrow.LargeListArray)):
+            inner = [value.values]
+        return [*arrow.Array.buffers(value), *inner]
 
     def buffers(self, value: Any) -> Iterator[tuple[int, int, int]]:
         pending = [value]

@@ -31,9 +31,14 @@ class _Inspector(Inspector):
     def _get(self, array: Any, name: str) -> Any:
         return getattr(self.library.ndarray, name).__get__(array)
 
+    def types(self) -> list[type]:
+        return [self.library.void, self.library.flatiter]
+
     def links(self, value: Any) -> Iterator[tuple[str, Any]]:
-        """The objects in an array of records."""
+        """What a record or an iterator was taken from, and the objects in an array of records."""
         ndarray = self.library.ndarray
+        if any(type(value) is kind for kind in self.types()) and value.base is not None:
+            yield ".base", value.base
         if not issubclass(type(value), ndarray) or self._get(value, "base") is not None:
             return
         pending = [("", ndarray.view(value, ndarray))] if self._get(value, "dtype").names else []

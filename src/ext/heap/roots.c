@@ -101,6 +101,21 @@ static bool release_unfinished(rc_walker *walk, rc_node first_node, size_t first
     return ok;
 }
 
+/* The object that a question is about may be one that neither the walk nor the collector finds. */
+static bool add_cut_items(rc_walker *walk)
+{
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(walk->plan->cut); i++) {
+        PyObject *list = PyList_GET_ITEM(walk->plan->cut, i);
+        for (Py_ssize_t j = 0; PyList_Check(list) && j < PyList_GET_SIZE(list); j++) {
+            PyObject *item = PyList_GET_ITEM(list, j);
+            if (rc_addresses_get(walk->heap->addresses, (uintptr_t)item) == RC_NO_NODE &&
+                rc_walk_add_node(walk, item, Py_REFCNT(item)) == RC_NO_NODE)
+                return false;
+        }
+    }
+    return true;
+}
+
 /* What no root reaches: garbage, and what only native code holds. An adapter may know the native
  * holder of a function, so those are described. */
 bool rc_walk_add_unreached(rc_walker *walk)
@@ -118,5 +133,6 @@ bool rc_walk_add_unreached(rc_walker *walk)
         ok = node != RC_NO_NODE && (!PyFunction_Check(object) || rc_walk_ask_about(walk, node));
     }
     Py_XDECREF(all);
-    return ok && rc_walk_expand(walk) && release_unfinished(walk, first_node, first_edge);
+    return ok && add_cut_items(walk) && rc_walk_expand(walk) &&
+           release_unfinished(walk, first_node, first_edge);
 }

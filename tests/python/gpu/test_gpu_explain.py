@@ -14,6 +14,7 @@ TRAINED += "m(torch.ones(1024, device='cuda')).sum().backward()\no.step()\n"
 
 TOP = {
     "a tensor": "x = block(11)",
+    "a lazy clone": "x = [block(40)]\nx.append(torch._lazy_clone(x[0]))",
     "a view": "x = block(100)[:10]",
     "many small tensors": "x = [block(0.0001) for i in range(5000)]",
     "an optimizer's state": TRAINED + "x = o\ndel o",
@@ -126,9 +127,29 @@ def test_the_previous_step(kernel, cell, path):
     assert (row[1], row[3]) == (path, 600 * MIB) and "del out" in row[4]
 
 
-def test_a_first_step_that_fails_blames_no_previous_one(kernel):
-    kernel.run("for i in range(2):\n    out = block(2000)", fails=True)
-    assert findings(kernel) == []
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "for i in range(2):\n    out = block(2000)",
+        "x = block(600)\nfor i in range(2):\n    x = x + 1",
+        "nn.Sequential(nn.Linear(1, 99), nn.Linear(99, 99_000)).cuda()(torch.ones(9999, 1).cuda())",
+    ],
+)
+def test_a_first_step_that_fails_blames_no_previous_one(kernel, cell):
+    assert kernel.run(cell, fails=True).error == "OutOfMemoryError"
+    assert "previous-step" not in [row[0] for row in findings(kernel)]
+
+
+def test_outputs_that_ran_a_function_out_of_memory(training):
+    training.cells(
+        "#!\ndef ev():\n    kept = []\n    while True: kept.append(model(batch()))\nev()"
+    )
+    assert only(training, "autograd-history")[1] == "last traceback: ev() local kept"
+
+
+def test_the_cache_between_steps_is_no_finding(training):
+    training.run("model(batch(50_000, 512)).mean().backward()")
+    assert training["torch.cuda.memory_reserved()"] > 500 * MIB and findings(training) == []
 
 
 def test_a_model_that_cannot_fit(kernel):

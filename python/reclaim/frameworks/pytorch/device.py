@@ -35,8 +35,8 @@ def _broken_context(torch: PyTorch, ordinal: int) -> Iterator[Finding]:
             yield Finding("broken-context", "", None, None, advice)
 
 
-def _cache(torch: PyTorch, ordinal: int) -> Iterator[Finding]:
-    """Training always leaves some of both kinds of cache, so only much of it counts."""
+def _cache(torch: PyTorch, ordinal: int, training: bool) -> Iterator[Finding]:
+    """Between two steps of training, both kinds of cache are about to be used again."""
     stats = torch.stats(ordinal)
     live, held, stuck = (
         stats[name]["all"]["current"]
@@ -44,6 +44,8 @@ def _cache(torch: PyTorch, ordinal: int) -> Iterator[Finding]:
     )
     room, error = torch.room_bytes(ordinal), last_error()
     failed = error is not None and is_oom(error)
+    if training and not failed:
+        return
     if (
         stuck >= room // 20
         if failed
@@ -65,6 +67,6 @@ def _cache(torch: PyTorch, ordinal: int) -> Iterator[Finding]:
         yield Finding("fragmentation", "", 0, idle, advice)
 
 
-def findings(torch: PyTorch) -> Iterator[Finding]:
+def findings(torch: PyTorch, training: bool) -> Iterator[Finding]:
     for ordinal in torch.devices():
-        yield from list(_broken_context(torch, ordinal)) or _cache(torch, ordinal)
+        yield from list(_broken_context(torch, ordinal)) or _cache(torch, ordinal, training)

@@ -9,7 +9,7 @@ from types import FunctionType, GetSetDescriptorType
 from typing import TYPE_CHECKING, Any
 
 from reclaim import _core
-from reclaim._explain.spelling import is_identifier
+from reclaim._explain.spelling import is_identifier, overrides
 from reclaim.frameworks.adapter import HOST, Inspector
 
 if TYPE_CHECKING:
@@ -48,16 +48,25 @@ class TorchInspector(Inspector):
         self._frames = [frame] if frame else []
         self._older = baseline or {}
         self._blocks = adapter.live_blocks()
+        self._shared: dict[int, int] = {}  # the address of each copy-on-write storage
         self._fields: dict[int, dict[str, Any]] = {}
 
     @contextlib.contextmanager
     def looking(self) -> Iterator[None]:
-        with self.library._C.DisableTorchFunction():
+        with self.library._C.DisableTorchFunction(), self.library._C._DisableTorchDispatch():
             yield
 
     def types(self) -> list[type]:
         nodes = [kind for kind in vars(self.library._C._functions).values() if type(kind) is type]
-        return [self.tensor, self._storage, self.library._C._FunctionBase, *nodes, *self._frames]
+        core = self.library._C
+        return [
+            self.tensor,
+            self._storage,
+            core._FunctionBase,
+            core.ScriptModule,
+            *nodes,
+            *self._frames,
+        ]
 
     def parts(self) -> list[type]:
         return [self.library.UntypedStorage]
@@ -67,6 +76,14 @@ class TorchInspector(Inspector):
 
     def is_tensor(self, value: Any) -> bool:
         return issubclass(type(value), self.tensor)
+
+    def _dispatches(self, tensor: Any) -> bool:
+        """Such a subclass may run its own code even to tell its size."""
+        return overrides(type(tensor), self.library.Tensor, "__torch_dispatch__")
+
+    def tensors(self, survey: Survey) -> Iterator[tuple[Any, int, Any]]:
+        """As Heap.instances, for the tensors that are safe to ask."""
+        return (row for row in survey.heap.instances(self.tensor) if not self._dispatches(row[0]))
 
     def get(self, tensor: Any, name: str) -> Any:
         return getattr(self.tensor, name).__get__(tensor)
@@ -88,7 +105,7 @@ class TorchInspector(Inspector):
             return None
 
     def _sparse_parts(self, tensor: Any) -> Iterator[tuple[str, Any]]:
-        if type(tensor).__torch_dispatch__ is not self.library.Tensor.__torch_dispatch__:
+        if self._dispatches(tensor):
             return
         for name in (*_SPARSE_PARTS, "values"):
             with contextlib.suppress(NotImplementedError, RuntimeError):  # not of this layout
@@ -97,6 +114,9 @@ class TorchInspector(Inspector):
 
     def _tensor_links(self, tensor: Any) -> Iterator[tuple[str, Any]]:
         storage = self.storage_of(tensor)
+        is_shared = getattr(self.library._C, "_is_cow_tensor", None)
+        if storage is not None and is_shared and not self._dispatches(tensor) and is_shared(tensor):
+            self._shared[id(storage)] = self.library._C._data_address(tensor)  # data_ptr() copies
         yield from (
             self._sparse_parts(tensor) if storage is None else [(".untyped_storage()", storage)]
         )
@@ -159,9 +179,16 @@ class TorchInspector(Inspector):
             if type(item) is self.library._C._autograd.SavedTensor:
                 yield f".saved_args[{index}].data", item.data
 
+    def _script_links(self, module: Any) -> Iterator[tuple[str, Any]]:
+        core = self.library._C
+        for members in (core.ParameterDict, core.BufferDict, core.ModuleDict):
+            yield from ((f".getattr({name!r})", item) for name, item in members(module).items())
+
     def links(self, value: Any) -> list[tuple[str, Any]]:
         if self.is_tensor(value):
             found = self._tensor_links(value)
+        elif type(value) is self.library._C.ScriptModule:
+            found = self._script_links(value)
         elif any(type(value) is frame for frame in self._frames):
             found = self._checkpoint_links(value)
         else:
@@ -173,7 +200,8 @@ class TorchInspector(Inspector):
             return []
         device, size = self._storage.device.__get__(value), self._storage.nbytes(value)
         try:
-            address = self._storage.data_ptr(value) if device.type in ("cpu", "cuda") else 0
+            known = device.type in ("cpu", "cuda")
+            address = known and (self._shared.get(id(value)) or self._storage.data_ptr(value))
         except RuntimeError:  # a subclass that only wraps other tensors
             return []
         if not address or not size:
@@ -206,8 +234,9 @@ class TorchInspector(Inspector):
                     yield f"[{index}]", target
 
     def small_views(self, survey: Survey, share: int) -> Iterator[tuple[int, Any, int]]:
-        for tensor, root, holder in survey.heap.instances(self.tensor):
-            if 0 <= root < survey.roots.named and not self._node_fields(type(holder)):
+        for tensor, root, holder in self.tensors(survey):
+            in_graph = self._node_fields(type(holder)) or self.grad_fn_of(tensor) is not None
+            if 0 <= root < survey.roots.named and not in_graph:
                 storage, used = self.storage_of(tensor), self.bytes_of(tensor)
                 size = 0 if storage is None else self._storage.nbytes(storage)
                 if size >= max(1 << 20, share * used):
@@ -218,4 +247,4 @@ class TorchInspector(Inspector):
 
         yield from autograd.findings(self, survey)
         yield from weights.findings(self, survey)
-        yield from device.findings(self.adapter)
+        yield from device.findings(self.adapter, weights.is_training(self, survey))

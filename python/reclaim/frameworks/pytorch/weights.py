@@ -49,7 +49,7 @@ def _duplicates(torch: TorchInspector, survey: Survey, models: list[Any]) -> Ite
     known = {(name.split(".", n)[-1], shape) for name, shape in shapes for n in range(8)}
     holders = {
         id(holder): holder
-        for tensor, _, holder in survey.heap.instances(torch.tensor)
+        for tensor, _, holder in torch.tensors(survey)
         if issubclass(type(holder), dict) and torch.get(tensor, "is_cuda")
     }
     for holder in holders.values():
@@ -115,6 +115,16 @@ def _too_large(torch: TorchInspector, survey: Survey, models: list[Any]) -> Iter
                     "or take an optimizer with less state, such as SGD or Adafactor."
                 )
                 yield Finding("model-too-large", survey.spell_holder([model]), 0, sum(need), advice)
+
+
+def is_training(torch: TorchInspector, survey: Survey) -> bool:
+    """Whether a weight on a GPU has a gradient, or an optimizer has taken a step."""
+    optimizers = survey.heap.instances(torch.library.optim.Optimizer)
+    states = (_core.instance_dict(optimizer).get("state") for optimizer, _, _ in optimizers)
+    weights = (weight for weight, _, _ in survey.heap.instances(torch.library.nn.Parameter))
+    leaves = (w for w in weights if torch.get(w, "is_cuda") and torch.get(w, "is_leaf"))
+    stepped = any(type(state) is collections.defaultdict and state for state in states)
+    return stepped or any(torch.get(weight, "grad") is not None for weight in leaves)
 
 
 def findings(torch: TorchInspector, survey: Survey) -> Iterator[Finding]:
