@@ -4,6 +4,7 @@ import asyncio
 import gc
 import mmap
 import pickle
+import subprocess
 import threading
 import time
 
@@ -189,3 +190,25 @@ def test_sampling_says_so_needs_no_interpreter_lock_and_leaves_the_system_peak()
         """,
         env={"RECLAIM_HOST_PEAK": "sampled"},
     )
+
+
+@pytest.mark.parametrize("stand_in", ["/dev/null", "/nonexistent"])
+def test_a_system_that_ignores_or_lacks_the_restart_is_sampled(stand_in, tmp_path):
+    (tmp_path / "sandbox.c").write_text(f"""
+        #include <fcntl.h>
+        #include <string.h>
+        int open(const char *path, int flags, ...) {{
+            return openat(AT_FDCWD, strstr(path, "clear_refs") ? "{stand_in}" : path, flags, 0600);
+        }}
+    """)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "sandbox.c", "-o", "sandbox.so"], cwd=tmp_path, check=True
+    )
+    code = """
+        import reclaim
+        len(b"x" * (300 << 20))
+        with reclaim.measure() as m:
+            block = b"x" * (20 << 20)
+        assert not m.host.exact and abs(m.host.peak - (20 << 20)) < 2 << 20, m
+    """
+    python(code, env={"LD_PRELOAD": str(tmp_path / "sandbox.so")})

@@ -18,6 +18,7 @@ from reclaim._oom import is_oom, last_error
 
 _VIEW_SHARE = 4  # views that together use under a quarter of their base waste it
 _LIBRARY_CYCLE_BYTES = 128 * MIB  # each figure that matplotlib has drawn leaves a smaller one
+_MOST_VIEW_HOLDERS = 50  # each takes a pass over the graph
 _CONTEXT_MOST_BYTES = 1024 * MIB
 
 
@@ -55,16 +56,15 @@ def _views(survey: Survey) -> Iterator[Finding]:
         by_root = collections.defaultdict(list)
         for root, view, used in inspector.small_views(survey, _VIEW_SHARE):
             by_root[root].append((view, used))
-        # Views under several names may share a base, and then only all of them free it.
-        groups = list(by_root.values())[:50]
-        everything = [pair for group in by_root.values() for pair in group]
-        for attempt in (groups, [everything] if len(groups) > 1 else []):
-            found = [
-                finding for group in attempt for finding in _view(survey, inspector.copy, group)
-            ]
-            yield from found
-            if found:
-                break
+        groups = list(by_root.values())
+        found = [
+            row
+            for group in groups[:_MOST_VIEW_HOLDERS]
+            for row in _view(survey, inspector.copy, group)
+        ]
+        if not found and len(groups) > 1:  # views under several names may share their base
+            found += _view(survey, inspector.copy, [pair for group in groups for pair in group])
+        yield from found
 
 
 def _view(survey: Survey, cure: str, group: list[tuple[Any, int]]) -> Iterator[Finding]:

@@ -97,6 +97,19 @@ static uint64_t page_faults(void)
     return (uint64_t)usage.ru_minflt + (uint64_t)usage.ru_majflt;
 }
 
+/* A sandbox may accept the write and ignore it. That shows the first time that the peak is high. */
+static bool restart_took_effect(const rc_os_memory *before)
+{
+    static bool proven;
+    uint64_t midway = before->resident_bytes.value / 2 + before->peak_bytes.value / 2;
+    if (proven || midway <= before->resident_bytes.value + before->tolerance_bytes)
+        return true;
+    rc_os_memory after;
+    if (rc_os_read_memory(&after) != RC_OK || after.resident_bytes.value >= midway)
+        return true; /* another thread is at work, so there is no telling yet */
+    return proven = after.peak_bytes.value < before->peak_bytes.value;
+}
+
 rc_status rc_os_restart_peak(rc_os_memory *out, uint64_t *ceiling_bytes)
 {
     int fd = descriptor(&clear_refs_file);
@@ -109,7 +122,7 @@ rc_status rc_os_restart_peak(rc_os_memory *out, uint64_t *ceiling_bytes)
     /* Memory becomes resident by faults. There are none unless this thread lost the CPU. */
     faults = page_faults() - faults;
     *ceiling_bytes = out->resident_bytes.value + faults * rc_os_page_bytes();
-    return RC_OK;
+    return restart_took_effect(out) ? RC_OK : RC_ERR_UNSUPPORTED;
 }
 
 rc_reading rc_os_resident_bytes(void)
