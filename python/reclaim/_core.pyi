@@ -124,5 +124,8 @@ def frame_locals(frame: FrameType, names: tuple[str, ...], /) -> dict[str, Any]:
 def instance_dict(value: object, /) -> dict[Any, Any]:
     """Its __dict__, past any property or __getattribute__; an empty one if it has none."""
 
+def referent(weak: object, /) -> Any:
+    """Of a weak reference or proxy; None if it has been freed."""
+
 def position_of(items: Iterable[Any], wanted: object, /) -> int | None:
     """By identity."""

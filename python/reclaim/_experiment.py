@@ -71,9 +71,9 @@ class Experiment(_runs.Handle):
     def __init__(
         self,
         name: str | None = None,
-        *,
         params: Mapping[str, Any] | None = None,
         seed: int | None = None,
+        *,
         show: bool = True,
     ) -> None:
         caller = vars(self).pop("_caller")

@@ -83,6 +83,7 @@ def test_each_independent_holder_has_a_path(kernel):
     kernel.run("a = [new()]\nb = a\nd = {'p': [a[0]], 'q': (a[0],)}\nd['self'] = d")
     expected = ["a[0]", "b[0]", "d['p'][0]", "d['q'][0]"]
     assert sorted(paths(kernel)) == sorted(paths(kernel, "a[0]")) == expected
+    assert sorted(paths(kernel, "weakref.proxy(a[0])")) == expected
     text = kernel.run("%reclaim why d['p'][0]").text
     assert text.split("\n")[0] == "this Thing is held by" and "ative" not in text
 

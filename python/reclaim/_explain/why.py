@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from types import CellType, FrameType
 from typing import Any
 
-from reclaim._core import Sheet
+from reclaim._core import Sheet, referent
 from reclaim._explain.spelling import LENT, join, type_name
 from reclaim._explain.survey import FOLD_LEAVES, Path, Survey, callers_namespace
 from reclaim._results import Rows
@@ -81,9 +81,9 @@ def _explain(survey: Survey, box: list[Any]) -> tuple[list[Hold], str]:
 def why_for(caller: FrameType, box: list[Any]) -> Why:
     """`box` holds the object, as no variable of ours may."""
     try:
-        weak = issubclass(type(box[0]), weakref.ref)
+        weak = issubclass(type(box[0]), (weakref.ref, *weakref.ProxyTypes))
         if weak:
-            box[0] = weakref.ref.__call__(box[0])
+            box[0] = referent(box[0])
         rows: list[Hold] = []
         if weak and box[0] is None:
             remark = "That object has been freed."

@@ -62,6 +62,16 @@ static PyObject *instance_dict(PyObject *Py_UNUSED(module), PyObject *object)
     return PyObject_GenericGetDict(object, NULL);
 }
 
+static PyObject *referent(PyObject *Py_UNUSED(module), PyObject *weak)
+{
+#if PY_VERSION_HEX >= 0x030d0000
+    PyObject *object;
+    return PyWeakref_GetRef(weak, &object) == 0 ? Py_NewRef(Py_None) : object;
+#else
+    return Py_XNewRef(PyWeakref_GetObject(weak));
+#endif
+}
+
 static PyObject *position_of(PyObject *Py_UNUSED(module), PyObject *args)
 {
     PyObject *iterable;
@@ -88,6 +98,7 @@ static PyObject *position_of(PyObject *Py_UNUSED(module), PyObject *args)
 static PyMethodDef functions[] = {
     {"frame_locals", frame_locals, METH_VARARGS, NULL},
     {"instance_dict", instance_dict, METH_O, NULL},
+    {"referent", referent, METH_O, NULL},
     {"position_of", position_of, METH_VARARGS, NULL},
     {0},
 };
