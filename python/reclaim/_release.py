@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import sys
 import typing
 from dataclasses import dataclass
 from typing import Any
@@ -59,9 +60,11 @@ def settle(account: _core.Account) -> dict[str, Any]:
 
 def give_back(account: _core.Account) -> None:
     """Collects garbage, empties the libraries' caches and trims the heap."""
-    with contained("clear the caches of `typing`"):
+    with contained("clear Python's own caches"):
         for clear in getattr(typing, "_cleanups", ()):
             clear()
+        # Its strings are small, but each keeps a whole MiB of the small-object heap in place.
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
     for _ in range(_MOST_COLLECTIONS):
         found = gc.collect()
         frameworks.empty_caches()

@@ -25,7 +25,6 @@ CASES = {
     "a displayed view": [f"a = {BIG}", "a[:10]"],
     "an output that Out has lost": [BIG, "Out.clear()"],
     "a cell that raised": ["#!\n" + RAISES + "fit()"],
-    "an error deep in a library": [f"#!\na = {BIG}\npd.DataFrame({{'a': [1]}}).groupby('b')"],
     "a chained exception": [
         "#!\n" + RAISES + "try:\n    fit()\nexcept ValueError as e:\n    raise KeyError from e"
     ],
@@ -55,10 +54,6 @@ CASES = {
         "%run s.py",
     ],
     "an annotated class": [f"class Data:\n    table = {BIG}\ndata: Data = Data()"],
-    "a figure that failed to draw": [
-        "%matplotlib inline",
-        r"plt.imshow(np.ones((5000, 5000))); plt.title(r'$\bad$');",
-    ],
     "captured output": [f"%%capture captured\na = {BIG}\na"],
     "%time": [f"%time {BIG}"],
     "help on an object": [f"a = {BIG}", "a?"],
@@ -67,7 +62,6 @@ CASES = {
         f"inner = [{BIG}]\ninner.append(inner)\n"
         "outer = [np.empty(1, object)]\nouter[0][0] = inner\nouter.append(outer)"
     ],
-    "Arrow's pool": ["table = [pa.array(range(200_000)) for i in range(130)]"],
     "a DataFrame of strings": ["df = pd.DataFrame({'s': ['x' * 100] * 2_000_000})", "df"],
     "another thread's heap": [
         """
@@ -120,6 +114,13 @@ def test_case(kernel, case):
     assert_comes_back(kernel, lambda: kernel.cells(*CASES[case]))
 
 
+def test_arrows_pool(kernel):
+    """Its allocator keeps some tables for the most that it has ever held, so it runs twice."""
+    cell = "ones = [1] * 200_000\ntable = [pa.array(ones) for i in range(200)]"
+    kernel.cells(IMPORTS, cell, "del table")
+    assert_comes_back(kernel, lambda: kernel.run(cell))
+
+
 def test_an_interrupted_cell(kernel):
     cell = f"""
         import time
@@ -157,6 +158,29 @@ def test_free_drops_only_the_outputs_that_alone_hold_much(kernel):
     assert kernel["freed.dropped"] == [f"Out[{n}]" for n in numbers[2:4]]
     assert kernel["sorted(Out), __ is named"] == ([*numbers[:2], numbers[4]], True)
     assert kernel["len(plt.get_fignums())"] > 0 and f"Out[{numbers[2]}]" in reply.text
+
+
+def test_the_sources_parsed_for_a_traceback(kernel):
+    """They are counted, as small objects leave gaps in the heap that blur an outside reading."""
+    nodes = "sum(isinstance(o, ast.AST) for o in gc.get_objects() if type(o).__module__ == 'ast')"
+    kernel.cells(
+        "import ast, gc, pandas as pd", "%reclaim begin", "#!\npd.DataFrame().groupby('b')"
+    )
+    assert kernel[nodes] > 20_000
+    kernel.run("%reclaim end")
+    assert kernel[nodes] < 1000
+
+
+def test_a_figure_that_failed_to_draw(kernel):
+    kernel.cells(
+        "import gc, weakref, matplotlib.pyplot as plt\n%matplotlib inline\nseen = []",
+        "%reclaim begin",
+    )
+    image = "plt.imshow(np.ones((2000, 2000)))"
+    kernel.run(rf"seen.append(weakref.ref(plt.figure())); {image}; plt.title(r'$\bad$');")
+    assert kernel["gc.collect(), seen[0]() is not None"][1]
+    kernel.run("%reclaim end")
+    assert kernel["seen[0]() is None"]
 
 
 def test_tab_completion(kernel):

@@ -73,17 +73,17 @@ CASES = {
 
 # These get a kernel each. In a used one, some land in gaps of the heap, which don't go back.
 SMALL_OBJECTS = {
-    "floats": "x = [i / 3 for i in range(2_000_000)]",
-    "dicts": "x = [{'id': i, 'text': str(i) * 3} for i in range(300_000)]",
-    "a dict's keys": "x = dict.fromkeys(f'{i:60}é' for i in range(500_000))",
+    "floats": "x = [i / 3 for i in range(5_000_000)]",
+    "dicts": "x = [{'id': i, 'text': str(i) * 3} for i in range(800_000)]",
+    "a dict's keys": "x = dict.fromkeys(f'{i:60}é' for i in range(1_200_000))",
     "tuples in a set": "x = {(i, -i) for i in range(1_500_000)}",
     "instances": "class P:\n    def __init__(s, i): s.a, s.b = i, [i]\n"
-    "x = [P(i) for i in range(400_000)]",
+    "x = [P(i) for i in range(1_000_000)]",
     "slots": "class P:\n    __slots__ = 'a', 'b'\n    def __init__(s, i): s.a = s.b = i\n"
-    "x = [P(i) for i in range(900_000)]",
-    "a deque and an OrderedDict": "x = collections.deque(range(10**6)), "
-    "collections.OrderedDict.fromkeys(range(300_000))",
-    "an array of objects": "x = np.array([str(i) * 9 for i in range(700_000)], dtype=object)",
+    "x = [P(i) for i in range(2_300_000)]",
+    "a deque and an OrderedDict": "x = collections.deque(range(3 * 10**6)), "
+    "collections.OrderedDict.fromkeys(range(800_000))",
+    "an array of objects": "x = np.array([str(i) * 9 for i in range(1_800_000)], dtype=object)",
 }
 
 

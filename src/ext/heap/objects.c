@@ -264,7 +264,8 @@ static void measure_contents(const rc_kind *kind, PyObject *object, rc_footprint
         out->annex_bytes = (uint64_t)Py_MAX(0, ((PyListObject *)object)->allocated) * WORD;
         break;
     case RC_SHAPE_DICT:
-        out->annex_address = (uintptr_t)((PyDictObject *)object)->ma_keys;
+        if (kind->base == &PyDict_Type) /* an OrderedDict's is not all in one block */
+            out->annex_address = (uintptr_t)((PyDictObject *)object)->ma_keys;
         out->annex_bytes = variable_bytes(kind, object);
         break;
     case RC_SHAPE_SIZED:
