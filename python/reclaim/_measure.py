@@ -84,32 +84,32 @@ class Meter(Result):
     def __exit__(self, *error: object) -> None:
         scope, self._scope = self._scope, None
         if scope is not None:
-            self._result = Measurement(**read_scope(scope.end))
+            self._record(scope)
+
+    def _record(self, scope: _core.Scope) -> None:
+        self._result = Measurement(**read_scope(scope.end))
 
     def __call__(self, function: _Function) -> _Function:
-        def record(scope: _core.Scope) -> None:
-            self._result = Measurement(**read_scope(scope.end))
-
         def plain(*args: Any, **kwargs: Any) -> Any:
             scope = begin_scope()
             try:
                 return function(*args, **kwargs)
             finally:
-                record(scope)
+                self._record(scope)
 
         def generator(*args: Any, **kwargs: Any) -> Any:
             scope = begin_scope()
             try:
                 return (yield from function(*args, **kwargs))
             finally:
-                record(scope)
+                self._record(scope)
 
         async def coroutine(*args: Any, **kwargs: Any) -> Any:
             scope = begin_scope()
             try:
                 return await function(*args, **kwargs)
             finally:
-                record(scope)
+                self._record(scope)
 
         if isinstance(function, staticmethod | classmethod):
             return cast(_Function, type(function)(self(function.__func__)))

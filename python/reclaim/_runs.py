@@ -77,8 +77,10 @@ class Run:
 
     def _doomed(self, spared: Collection[str], staying_open: list[Run]) -> list[str]:
         stay = {*self.kept, *spared}
-        for run in [self, *(run for run in open_runs if run not in self._later())]:
-            stay.update(run.handle_names())
+        later = self._later()
+        for run in open_runs:
+            if run not in later:
+                stay.update(run.handle_names())
         for run in staying_open:
             stay.update(run.handle_names(), run._names.added())
         return [name for name in self._names.added() if name not in stay]
@@ -91,6 +93,7 @@ class Run:
             with contained("find what holds the memory that did not come back"):
                 consumed = figures["host"].consumed or 0
                 found = survivors.find(self.namespace, self._baseline, consumed, self.kept, rebound)
+        handles = self.handle_names()
         return Report(
             **figures,
             survivors=found,
@@ -99,7 +102,7 @@ class Run:
             outcome=outcome,
             deleted=sorted(deleted),
             kept=sorted(name for name in self.kept if name in self.namespace),
-            rebound=[name for name in rebound if name not in self.handle_names()],
+            rebound=[name for name in rebound if name not in handles],
             needed=sorted(self._names.used_by(self.kept) & set(deleted)),
             imported=self._names.packages_loaded(),
         )

@@ -42,8 +42,7 @@ class Top(Rows[Holder]):
     def _fill(self, sheet: Sheet) -> None:
         rows = [row for row in self if row.host >= _LEAST_PRINTED or row.gpu]
         if rows:
-            labels = [" + ".join(row.names) or row.name for row in rows]
-            self._add_sizes(sheet, "deleting", labels, rows)
+            self._add_sizes(sheet, "deleting", [row.name for row in rows], rows)
         else:
             sheet.title("No name holds 0.1 MiB by itself.")
         if any(len(row.names) > 1 for row in rows):
