@@ -29,8 +29,8 @@ static void *run(void *unused)
     uint64_t interval_ns = BUSY_INTERVAL_NS;
     while (sample(interval_ns)) {
         uint64_t cpu_ns = rc_os_cpu_ns();
-        bool busy =
-            rc_os_nap_ns(interval_ns) || rc_os_cpu_ns() - cpu_ns > interval_ns / IDLE_CPU_DIVISOR;
+        bool busy = rc_os_nap_ns(RC_BELL_SAMPLER, interval_ns) ||
+                    rc_os_cpu_ns() - cpu_ns > interval_ns / IDLE_CPU_DIVISOR;
         interval_ns = busy ? BUSY_INTERVAL_NS : rc_min(interval_ns * 2, IDLE_INTERVAL_NS);
     }
     return unused;
@@ -40,7 +40,7 @@ void rc_sampler_start(void)
 {
     wanted = true;
     if (running_in == rc_os_pid() && drowsy)
-        rc_os_rouse();
+        rc_os_ring(RC_BELL_SAMPLER);
     else if (running_in != rc_os_pid() && rc_os_thread_start(run) == RC_OK)
         running_in = rc_os_pid();
     drowsy = false;

@@ -14,7 +14,15 @@ uint64_t rc_os_cpu_ns(void); /* used by all threads of this process */
 
 /* The library's locks. A thread that holds one may take only those listed after it. All are held
  * across a fork, so the child finds them free and the data behind them whole. */
-typedef enum { RC_LOCK_METER, RC_LOCK_ALLOCATOR, RC_LOCK_DRIVER, RC_LOCK_COUNT } rc_lock;
+typedef enum {
+    RC_LOCK_LOG,
+    RC_LOCK_GUARD,
+    RC_LOCK_BUSY,
+    RC_LOCK_METER,
+    RC_LOCK_ALLOCATOR,
+    RC_LOCK_DRIVER,
+    RC_LOCK_COUNT
+} rc_lock;
 
 void rc_os_lock(rc_lock lock);
 void rc_os_unlock(rc_lock lock);
@@ -25,9 +33,12 @@ int64_t rc_os_pid(void);
 /* Runs `body` on a detached thread that takes no signals. */
 rc_status rc_os_thread_start(void *(*body)(void *));
 
-/* For that one thread: sleeps, but wakes early if another calls rc_os_rouse(). True if it did. */
-bool rc_os_nap_ns(uint64_t duration_ns);
-void rc_os_rouse(void);
+/* One for each of the library's threads. */
+typedef enum { RC_BELL_SAMPLER, RC_BELL_GUARD, RC_BELL_BUSY, RC_BELL_COUNT } rc_bell;
+
+/* Sleeps, but wakes early if another thread rings the bell. True if it did. */
+bool rc_os_nap_ns(rc_bell bell, uint64_t duration_ns);
+void rc_os_ring(rc_bell bell);
 
 /* This process's memory. The caller of these three holds RC_LOCK_METER. */
 

@@ -10,7 +10,7 @@
 enum { NS_PER_SECOND = 1000000000 };
 
 static pthread_mutex_t locks[RC_LOCK_COUNT];
-static sem_t bell; /* unlike a condition variable, it is whole after a fork */
+static sem_t bells[RC_BELL_COUNT]; /* unlike condition variables, they are whole after a fork */
 static pthread_once_t locks_made = PTHREAD_ONCE_INIT;
 
 static uint64_t read_clock(clockid_t clock)
@@ -46,7 +46,8 @@ static void make_locks(void)
 {
     for (int i = 0; i < RC_LOCK_COUNT; i++)
         pthread_mutex_init(&locks[i], NULL);
-    sem_init(&bell, 0, 0);
+    for (int i = 0; i < RC_BELL_COUNT; i++)
+        sem_init(&bells[i], 0, 0);
     pthread_atfork(lock_all, unlock_all, unlock_all);
 }
 
@@ -82,16 +83,16 @@ rc_status rc_os_thread_start(void *(*body)(void *))
     return RC_OK;
 }
 
-bool rc_os_nap_ns(uint64_t duration_ns)
+bool rc_os_nap_ns(rc_bell bell, uint64_t duration_ns)
 {
     pthread_once(&locks_made, make_locks);
     uint64_t until_ns = read_clock(CLOCK_REALTIME) + duration_ns;
     struct timespec until = {(time_t)(until_ns / NS_PER_SECOND), (long)(until_ns % NS_PER_SECOND)};
-    return sem_timedwait(&bell, &until) == 0;
+    return sem_timedwait(&bells[bell], &until) == 0;
 }
 
-void rc_os_rouse(void)
+void rc_os_ring(rc_bell bell)
 {
     pthread_once(&locks_made, make_locks);
-    sem_post(&bell);
+    sem_post(&bells[bell]);
 }
