@@ -86,3 +86,24 @@ def seed(value: int) -> None:
     for adapter in awake():
         with contained(f"seed {adapter.title}"):
             adapter.seed(value)
+
+
+def random_states() -> dict[str, Any]:
+    """The global generators of Python and of each loaded library, by module, as plain data."""
+    import random
+
+    states: dict[str, Any] = {"random": random.getstate()}
+    for adapter in awake():
+        with contained(f"read {adapter.title}'s random state"):
+            states[adapter.module] = adapter.random_state()
+    return {module: state for module, state in states.items() if state is not None}
+
+
+def set_random_states(states: dict[str, Any]) -> None:
+    """Those of libraries that are not loaded are passed over."""
+    import random
+
+    random.setstate(states["random"])
+    for adapter in awake():
+        if adapter.module in states:
+            adapter.set_random_state(states[adapter.module])

@@ -37,6 +37,12 @@ class Adapter:
     def seed(self, seed: int) -> None:
         """Seeds its random generators."""
 
+    def random_state(self) -> Any:
+        """The state of its global generators, as plain data that holds no GPU memory, or None."""
+
+    def set_random_state(self, state: Any) -> None:
+        """Puts back what random_state() gave, perhaps in another process."""
+
     def is_oom(self, error: BaseException) -> bool:
         """Whether this is its out-of-memory error, where that is no MemoryError."""
         return False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,13 @@ class NumPy(Adapter):
 
     def seed(self, seed: int) -> None:
         self.library.random.seed(seed)
+
+    def random_state(self) -> Any:
+        random = sys.modules.get("numpy.random")  # NumPy imports it at its first use
+        return random.get_state(legacy=False) if random else None
+
+    def set_random_state(self, state: Any) -> None:
+        self.library.random.set_state(state)
 
     def inspector(self, baseline: Any) -> Inspector:
         return _Inspector(self.library)

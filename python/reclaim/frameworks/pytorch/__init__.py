@@ -8,7 +8,7 @@ import sys
 from typing import Any
 
 from reclaim import _core
-from reclaim.frameworks.adapter import Adapter, Inspector
+from reclaim.frameworks.adapter import HOST, Adapter, Inspector
 
 # Out-of-memory errors that are a plain RuntimeError.
 _OOM_TEXTS = (
@@ -17,6 +17,13 @@ _OOM_TEXTS = (
     *("CUBLAS_STATUS_ALLOC_FAILED", "CUDNN_STATUS_ALLOC_FAILED", "CUFFT_ALLOC_FAILED"),
     "MPS backend out of memory",
 )
+
+
+def _bytes_of(tensor: Any) -> bytes:
+    """Without NumPy, which may not be installed."""
+    import ctypes
+
+    return ctypes.string_at(tensor.data_ptr(), tensor.numel())
 
 
 class PyTorch(Adapter):
@@ -107,6 +114,24 @@ class PyTorch(Adapter):
 
     def seed(self, seed: int) -> None:
         self.library.manual_seed(seed)  # it reaches a GPU only once that is initialised
+
+    def _generators(self) -> dict[int, Any]:
+        """By device. Reading or setting one creates no context."""
+        cuda = self.library.cuda.default_generators if self.cuda_is_initialised() else ()
+        return {HOST: self.library.default_generator, **dict(enumerate(cuda))}
+
+    def random_state(self) -> dict[int, bytes]:
+        states = {device: each.get_state() for device, each in self._generators().items()}
+        return {device: _bytes_of(state) for device, state in states.items()}
+
+    def set_random_state(self, state: dict[int, bytes]) -> None:
+        torch = self.library
+        for device, data in state.items():
+            tensor = torch.frombuffer(bytearray(data), dtype=torch.uint8)
+            if device == HOST:
+                torch.set_rng_state(tensor)
+            elif device < torch.cuda.device_count():
+                torch.cuda.set_rng_state(tensor, device)  # it waits until CUDA is initialised
 
     @staticmethod
     def message_of(error: BaseException) -> str:
