@@ -38,14 +38,16 @@ endif()
 
 find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/os/linux/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/ext/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/(cli|ext)/[^/]*$")
 add_library(reclaim STATIC ${sources})
 target_include_directories(reclaim PUBLIC include src)
 target_link_libraries(reclaim PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
+add_subdirectory(src/cli)
+
 if(RECLAIM_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-  file(GLOB extension_sources CONFIGURE_DEPENDS src/ext/*.c src/ext/heap/*.c)
+  file(GLOB extension_sources CONFIGURE_DEPENDS src/ext/*.c src/ext/*/*.c)
   Python_add_library(_core MODULE WITH_SOABI ${extension_sources})
   target_link_libraries(_core PRIVATE reclaim)
   if(SKBUILD)

@@ -9,10 +9,10 @@ C_FILES = $(shell find include src tests -name '*.[ch]')
 CONFIGURE = cmake -S . -G Ninja
 WITH_PYTHON = -DRECLAIM_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python
 
-.PHONY: help demo test test-c test-python test-gpu wheelhouse lint format bench extension clean
+.PHONY: help demo test test-c test-python test-slow test-libraries test-browser test-gpu wheelhouse lint format bench extension clean
 
 help: ## list the targets
-	@grep -h '^[a-z-]*:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 14
+	@grep -h '^[a-z-]*:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 16
 
 demo: .venv/demo.installed extension ## run the example notebook in a real kernel
 	$(BIN)/python examples/run.py examples/experiments.ipynb
@@ -31,6 +31,15 @@ test-c: .venv/build.installed ## the C core's tests, under the sanitizers
 
 test-python: .venv/test.installed extension ## real kernels, real PyTorch, a simulated GPU
 	$(BIN)/python -m pytest -n 2 --dist loadfile --timeout 600 $(TESTS)
+
+test-slow: .venv/test.installed extension ## long runs: installs, repeats, MPI, gigabytes
+	$(BIN)/python -m pytest -m slow --timeout 1800 $(TESTS)
+
+test-libraries: .venv/libraries.installed extension ## real models, trainers, Dask and Optuna
+	$(BIN)/python -m pytest -m libraries --timeout 1800 $(TESTS)
+
+test-browser: .venv/browser.installed extension ## JupyterLab and report pages, in Chromium
+	$(BIN)/python -m pytest -m browser --timeout 900 $(TESTS)
 
 test-gpu: ## the GPU tests on a real device, with $(PYTHON)'s own PyTorch and no network
 	PATH="$(subst $(BIN):,,$(PATH))" tools/test-gpu $(PYTHON)

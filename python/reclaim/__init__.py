@@ -5,52 +5,66 @@ In a notebook, start with ``%load_ext reclaim``; ``%reclaim help`` lists the com
 
 from __future__ import annotations
 
+import importlib
 from typing import Any
-
-from reclaim._cells import Cell, cells
-from reclaim._errors import UsageError
-from reclaim._experiment import Experiment
-from reclaim._explain.cycles import cycles
-from reclaim._explain.diagnose import diagnose
-from reclaim._explain.growth import growth
-from reclaim._explain.top import top
-from reclaim._explain.why import why
-from reclaim._measure import GpuUsage, HostUsage, Measurement, measure, status
-from reclaim._release import Balance, Freed, free
-from reclaim._report import Report
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "Balance",
-    "Cell",
-    "Experiment",
-    "Freed",
-    "GpuUsage",
-    "HostUsage",
-    "Measurement",
-    "Report",
-    "UsageError",
-    "cells",
-    "cycles",
-    "diagnose",
-    "free",
-    "growth",
-    "measure",
-    "status",
-    "top",
-    "why",
-]
+# Each module is imported when one of its names is first used.
+_NAMES = {
+    "_cells": ("Cell", "cells"),
+    "_errors": ("UsageError",),
+    "_experiment": ("Experiment",),
+    "_explain.cycles": ("cycles",),
+    "_explain.diagnose": ("diagnose",),
+    "_explain.growth": ("growth",),
+    "_explain.top": ("top",),
+    "_explain.why": ("why",),
+    "_measure": ("GpuUsage", "HostUsage", "Measurement", "measure", "status"),
+    "_oom": ("is_oom",),
+    "_release": ("Balance", "Freed", "free"),
+    "_report": ("Report",),
+    "_survive.guard": ("MemoryLimitError", "guard"),
+    "_survive.fit": ("fit_batch_size",),
+    "_survive.retry": ("retry_on_oom",),
+    "_back.rollback": ("rollback",),
+    "_back.export": ("export",),
+    "_checkpoint.save": ("checkpoint",),
+    "_checkpoint.restore": ("restore",),
+    "_checkpoint.manage": ("checkpoints", "delete_checkpoint"),
+    "_logs.log": ("Log",),
+    "_logs.read": ("read",),
+    "_logs.plot": ("plot",),
+    "_logs.experiments": ("experiments",),
+    "_sweep.sweep": ("sweep",),
+    "_testing.asserts": ("assert_no_cycles", "assert_no_leaks"),
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+
+__all__ = sorted(_HOMES)
 
 
-def load_ipython_extension(shell: Any) -> None:
-    """Run by ``%load_ext reclaim``: measures every cell, and adds the ``%reclaim`` magic."""
+def __getattr__(name: str) -> Any:
+    if name == "callbacks":
+        return importlib.import_module("reclaim.callbacks")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'reclaim' has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f"reclaim.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "callbacks"]
+
+
+def load_ipython_extension(shell: object) -> None:
+    """Run by ``%load_ext reclaim``: measures and guards every cell, and adds ``%reclaim``."""
     from reclaim.notebook import extension
 
     extension.load(shell)
 
 
-def unload_ipython_extension(shell: Any) -> None:
+def unload_ipython_extension(shell: object) -> None:
     """Run by ``%unload_ext reclaim``. Open experiments stay open."""
     from reclaim.notebook import extension
 

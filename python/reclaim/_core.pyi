@@ -2,6 +2,11 @@ from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any, Generic, TypeAlias, TypeVar
 
+from reclaim._core_leaks import *  # noqa: F403
+from reclaim._core_log import *  # noqa: F403
+from reclaim._core_store import *  # noqa: F403
+from reclaim._core_timeline import *  # noqa: F403
+
 _Key = TypeVar("_Key", str, int)
 
 # A result's fields by name. "host" is a dict of fields too, and "gpus" has one for each ordinal.
@@ -48,6 +53,9 @@ class Sheet:
 def size_text(size: int | None, /) -> str: ...
 def change_text(change: int | None, /) -> str: ...
 def duration_text(seconds: float, /) -> str: ...
+def parse_size(text: str, /) -> int: ...
+def parse_limit(text: str, whole: int, /) -> int:
+    """See src/base/size.h. Both raise ValueError. `whole` is 0 where it is unknown."""
 
 class Bindings(Generic[_Key]):
     """What each key of a dict is bound to now. It keeps no large or mutable value alive."""

@@ -19,6 +19,13 @@ int rc_ext_add_release(PyObject *module);
 int rc_ext_add_instances(PyObject *module);
 int rc_ext_add_heap(PyObject *module);
 int rc_ext_add_peek(PyObject *module);
+int rc_ext_add_size(PyObject *module);
+int rc_ext_add_guard(PyObject *module);
+int rc_ext_add_batch(PyObject *module);
+int rc_ext_add_timeline(PyObject *module);
+int rc_ext_add_store(PyObject *module);
+int rc_ext_add_log(PyObject *module);
+int rc_ext_add_leaks(PyObject *module);
 
 /* Raises the exception for a status other than RC_OK, and returns NULL. */
 PyObject *rc_ext_raise(rc_status status);

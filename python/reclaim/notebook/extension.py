@@ -7,6 +7,7 @@ from typing import Any
 from reclaim import frameworks
 from reclaim.notebook.cell_meter import CellMeter
 from reclaim.notebook.magics import ReclaimMagics
+from reclaim.notebook.recorder import Recorder
 
 
 def _loaded(shell: Any) -> ReclaimMagics | None:
@@ -16,16 +17,18 @@ def _loaded(shell: Any) -> ReclaimMagics | None:
 
 def load(shell: Any) -> None:
     if _loaded(shell) is None:
-        meter = CellMeter(shell)
-        shell.register_magics(ReclaimMagics(shell, meter))
-        meter.listen(True)
+        listeners = [kind(shell) for kind in (CellMeter, Recorder)]  # they hear in this order
+        shell.register_magics(ReclaimMagics(shell, listeners))
+        for listener in listeners:
+            listener.listen(True)
         frameworks.report_counters()  # hooks go in now, and not at the first cell's expense
 
 
 def unload(shell: Any) -> None:
     magics = _loaded(shell)
     if magics is not None:
-        magics.meter.listen(False)
+        for listener in magics.listeners:
+            listener.listen(False)
         del shell.magics_manager.registry[ReclaimMagics.__name__]
         for kind, names in magics.magics.items():
             for name in names:

@@ -1,0 +1,1 @@
+"""Commands that save and restore the namespace."""

@@ -1,0 +1,6 @@
+#include "ext/ext.h"
+
+int rc_ext_add_timeline(PyObject *Py_UNUSED(module))
+{
+    return 0;
+}
