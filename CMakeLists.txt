@@ -1,5 +1,11 @@
 cmake_minimum_required(VERSION 3.18)
-project(reclaim LANGUAGES C)
+
+# The version is written once, in the Python package.
+set(version_file ${CMAKE_CURRENT_SOURCE_DIR}/python/reclaim/__init__.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_file})
+file(STRINGS ${version_file} version_line REGEX "^__version__ = ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(reclaim VERSION ${version} LANGUAGES C)
 
 option(RECLAIM_PYTHON "Build the Python extension" OFF)
 option(RECLAIM_IN_PLACE "Put the extension beside the Python source" OFF)
