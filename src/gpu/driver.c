@@ -68,16 +68,22 @@ static link make_link(int ordinal)
     return made;
 }
 
+/* NULL if there is nothing to learn. The caller holds RC_LOCK_DRIVER. */
+static const link *find_link(int ordinal)
+{
+    if (ordinal < 0 || ordinal >= RC_MAX_GPUS || !usable())
+        return NULL;
+    if (!links[ordinal].known)
+        links[ordinal] = make_link(ordinal);
+    return &links[ordinal];
+}
+
 void rc_driver_read(int ordinal, bool brief, rc_card *out)
 {
     *out = (rc_card){0};
-    if (ordinal < 0 || ordinal >= RC_MAX_GPUS)
-        return;
     rc_os_lock(RC_LOCK_DRIVER);
-    if (usable()) {
-        link *device = &links[ordinal];
-        if (!device->known)
-            *device = make_link(ordinal);
+    const link *device = find_link(ordinal);
+    if (device) {
         out->capacity_bytes = device->capacity_bytes;
         if (device->handle)
             rc_nvml_find_users(device->handle, rc_os_pid(), out);
@@ -85,6 +91,15 @@ void rc_driver_read(int ordinal, bool brief, rc_card *out)
             rc_nvml_describe(device->handle, out);
     }
     rc_os_unlock(RC_LOCK_DRIVER);
+}
+
+rc_card_load rc_driver_read_load(int ordinal)
+{
+    rc_os_lock(RC_LOCK_DRIVER);
+    const link *device = find_link(ordinal);
+    rc_card_load load = device && device->handle ? rc_nvml_load(device->handle) : (rc_card_load){0};
+    rc_os_unlock(RC_LOCK_DRIVER);
+    return load;
 }
 
 size_t rc_driver_list(rc_card *out, size_t room)
@@ -102,4 +117,22 @@ size_t rc_driver_list(rc_card *out, size_t room)
     }
     rc_os_unlock(RC_LOCK_DRIVER);
     return found;
+}
+
+rc_card_load rc_driver_card_load(unsigned index)
+{
+    rc_os_lock(RC_LOCK_DRIVER);
+    rc_nvml_device handle = usable() ? rc_nvml_by_index(index) : NULL;
+    rc_card_load load = handle ? rc_nvml_load(handle) : (rc_card_load){0};
+    rc_os_unlock(RC_LOCK_DRIVER);
+    return load;
+}
+
+rc_status rc_driver_card_users(unsigned index, rc_array *users)
+{
+    rc_os_lock(RC_LOCK_DRIVER);
+    rc_nvml_device handle = usable() ? rc_nvml_by_index(index) : NULL;
+    rc_status status = handle ? rc_nvml_list_users(handle, users) : RC_ERR_UNSUPPORTED;
+    rc_os_unlock(RC_LOCK_DRIVER);
+    return status;
 }

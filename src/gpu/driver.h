@@ -3,7 +3,7 @@
 #ifndef RC_GPU_DRIVER_H
 #define RC_GPU_DRIVER_H
 
-#include "base/status.h"
+#include "base/array.h"
 
 enum { RC_CARD_TEXT_BYTES = 96 };
 
@@ -16,11 +16,34 @@ typedef struct {
     int64_t largest_other_pid; /* 0 if there is none */
 } rc_card;
 
+/* Shares of the driver's last sampling period, 1/6 s to 1 s, for the whole card: every process's
+ * work counts. Unknown under MIG. */
+typedef struct {
+    rc_reading busy_percent;        /* some kernel was running */
+    rc_reading memory_busy_percent; /* memory was being read or written: not how full it is */
+} rc_card_load;
+
+typedef struct {
+    int64_t pid; /* in a container, perhaps the host's id for the process */
+    rc_reading bytes;
+} rc_card_user;
+
 /* Reads the card behind a CUDA ordinal. The program must have initialised CUDA already.
  * With `brief`, only the capacity and this process's share are asked for. */
 void rc_driver_read(int ordinal, bool brief, rc_card *out);
 
+/* How busy the card behind a CUDA ordinal is. One call to the driver, and no allocation. */
+rc_card_load rc_driver_read_load(int ordinal);
+
 /* Reads up to `room` of the machine's cards, used by this process or not. Returns how many. */
 size_t rc_driver_list(rc_card *out, size_t room);
+
+/* For a program that watches others, and so knows a card by nvidia-smi's number for it. */
+
+rc_card_load rc_driver_card_load(unsigned index);
+
+/* Appends an rc_card_user for each process that computes on the card.
+ * RC_ERR_UNSUPPORTED: the driver doesn't tell. */
+rc_status rc_driver_card_users(unsigned index, rc_array *users);
 
 #endif

@@ -37,6 +37,8 @@ static void bind(void *library)
     nvml.name = (int (*)(void *, char *, unsigned))FIND("nvmlDeviceGetName");
     nvml.memory = (int (*)(void *, rc_nvml_memory *))FIND("nvmlDeviceGetMemoryInfo");
     nvml.memory_v2 = (int (*)(void *, rc_nvml_memory_v2 *))FIND("nvmlDeviceGetMemoryInfo_v2");
+    nvml.utilization =
+        (int (*)(void *, rc_nvml_utilization *))FIND("nvmlDeviceGetUtilizationRates");
     /* Not _v3: drivers disagree on the size of its entries. */
     rc_os_function processes = FIND("nvmlDeviceGetComputeRunningProcesses_v2");
     nvml.process_bytes = processes ? PROCESS_V2_BYTES : PROCESS_V1_BYTES;
@@ -108,24 +110,34 @@ void rc_nvml_describe(rc_nvml_device device, rc_card *card)
     card->used_bytes = rc_known(rc_excess(memory.total, memory.free + memory.reserved));
 }
 
-static void read_users(const char *entries, unsigned count, int64_t pid, rc_card *card)
+static rc_reading percent(unsigned value)
 {
-    uint64_t most_bytes = 0;
-    unsigned listings = 0; /* more than one: a sandbox gave several processes the same id */
+    return value <= 100 ? rc_known(value) : RC_UNKNOWN;
+}
+
+rc_card_load rc_nvml_load(rc_nvml_device device)
+{
+    rc_nvml_utilization rates;
+    if (!nvml.utilization || nvml.utilization(device, &rates) != 0)
+        return (rc_card_load){0};
+    return (rc_card_load){percent(rates.gpu), percent(rates.memory)};
+}
+
+static rc_status add_users(const char *entries, unsigned count, rc_array *users)
+{
     for (size_t i = 0; i < count; i++) {
         process_entry entry;
         memcpy(&entry, entries + i * nvml.process_bytes, sizeof entry);
-        bool known = entry.bytes != NOT_AVAILABLE;
-        if (entry.pid == pid) {
-            card->own_bytes = ++listings == 1 && known ? rc_known(entry.bytes) : RC_UNKNOWN;
-        } else if (known && entry.bytes > most_bytes) {
-            most_bytes = entry.bytes;
-            card->largest_other_pid = entry.pid;
-        }
+        rc_card_user *user = rc_array_push(users, sizeof *user);
+        if (!user)
+            return RC_ERR_NOMEM;
+        user->pid = entry.pid;
+        user->bytes = entry.bytes == NOT_AVAILABLE ? RC_UNKNOWN : rc_known(entry.bytes);
     }
+    return RC_OK;
 }
 
-void rc_nvml_find_users(rc_nvml_device device, int64_t pid, rc_card *card)
+rc_status rc_nvml_list_users(rc_nvml_device device, rc_array *users)
 {
     rc_buffer entries = {0};
     unsigned count = 0;
@@ -136,7 +148,25 @@ void rc_nvml_find_users(rc_nvml_device device, int64_t pid, rc_card *card)
             break;
         code = nvml.processes(device, &count, entries.data);
     }
-    if (code == 0)
-        read_users(entries.data, count, pid, card);
+    rc_status status = code == 0 ? add_users(entries.data, count, users) : RC_ERR_UNSUPPORTED;
     rc_buffer_free(&entries);
+    return status;
+}
+
+void rc_nvml_find_users(rc_nvml_device device, int64_t pid, rc_card *card)
+{
+    rc_array list = {0};
+    size_t count = rc_nvml_list_users(device, &list) == RC_OK ? list.count : 0;
+    const rc_card_user *users = list.items;
+    uint64_t most_bytes = 0;
+    unsigned listings = 0; /* more than one: a sandbox gave several processes the same id */
+    for (size_t i = 0; i < count; i++) {
+        if (users[i].pid == pid) {
+            card->own_bytes = ++listings == 1 ? users[i].bytes : RC_UNKNOWN;
+        } else if (users[i].bytes.valid && users[i].bytes.value > most_bytes) {
+            most_bytes = users[i].bytes.value;
+            card->largest_other_pid = users[i].pid;
+        }
+    }
+    rc_array_free(&list);
 }

@@ -16,6 +16,10 @@ typedef struct {
     uint64_t total, reserved, free, used;
 } rc_nvml_memory_v2;
 
+typedef struct {
+    unsigned gpu, memory;
+} rc_nvml_utilization;
+
 /* Each returns 0 for success, and is NULL if the driver lacks it. */
 typedef struct {
     int (*count)(unsigned *);
@@ -25,6 +29,7 @@ typedef struct {
     int (*name)(rc_nvml_device, char *, unsigned);
     int (*memory)(rc_nvml_device, rc_nvml_memory *);
     int (*memory_v2)(rc_nvml_device, rc_nvml_memory_v2 *);
+    int (*utilization)(rc_nvml_device, rc_nvml_utilization *);
     int (*processes)(rc_nvml_device, unsigned *, void *);
     size_t process_bytes; /* the size of one entry that `processes` writes */
 } rc_nvml_calls;
@@ -38,6 +43,11 @@ rc_nvml_device rc_nvml_by_uuid(const char *uuid);
 
 /* Sets those of the name, index, capacity and use that the driver can give. */
 void rc_nvml_describe(rc_nvml_device device, rc_card *card);
+
+rc_card_load rc_nvml_load(rc_nvml_device device);
+
+/* As rc_driver_card_users. */
+rc_status rc_nvml_list_users(rc_nvml_device device, rc_array *users);
 
 /* Sets the share of `pid`, and the largest other user. The share is unknown for a process that is
  * not listed: in a container the driver may use other ids. */

@@ -82,6 +82,26 @@ static void use_is_what_nvidia_smi_shows(void **state)
     assert_known(card.used_bytes, 400);
 }
 
+static rc_nvml_utilization rates;
+
+static int read_rates(rc_nvml_device device, rc_nvml_utilization *out)
+{
+    (void)device;
+    *out = rates;
+    return 0;
+}
+
+static void a_load_is_a_percentage_or_unknown(void **state)
+{
+    (void)state;
+    rc_nvml_substitute(&(rc_nvml_calls){.utilization = read_rates});
+    rates = (rc_nvml_utilization){.gpu = 100, .memory = 35};
+    assert_known(rc_nvml_load(NULL).busy_percent, 100);
+    assert_known(rc_nvml_load(NULL).memory_busy_percent, 35);
+    rates.gpu = UINT32_MAX;
+    assert_false(rc_nvml_load(NULL).busy_percent.valid);
+}
+
 static void a_driver_without_the_calls_tells_nothing(void **state)
 {
     (void)state;
@@ -90,6 +110,9 @@ static void a_driver_without_the_calls_tells_nothing(void **state)
     rc_nvml_describe(NULL, &card);
     assert_false(card.capacity_bytes.valid || card.used_bytes.valid || card.index.valid);
     assert_false(users(1).own_bytes.valid);
+    assert_false(rc_nvml_load(NULL).busy_percent.valid);
+    assert_false(rc_driver_read_load(0).busy_percent.valid);
+    assert_int_equal(rc_driver_card_users(0, &(rc_array){0}), RC_ERR_UNSUPPORTED);
     assert_int_equal(rc_driver_list(&card, 1), 0);
 }
 
@@ -98,6 +121,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(our_share_is_found_in_a_growing_list),
         cmocka_unit_test(use_is_what_nvidia_smi_shows),
+        cmocka_unit_test(a_load_is_a_percentage_or_unknown),
         cmocka_unit_test(a_driver_without_the_calls_tells_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,14 @@
 /* libnvidia-ml.so.1. It sees every device, whatever CUDA_VISIBLE_DEVICES says, and opens no
- * context. A device handle is its index plus one. */
+ * context. A device handle is its index plus one.
+ *
+ * SIMGPU_BUSY names a file that sets how busy the devices are. It is read at every call, so a test
+ * may replace it (write another, then rename) while a program runs. Line N is for NVML's device N:
+ * "80 35" is 80% busy with its memory 35% busy, and anything else, such as "-", is not supported,
+ * as under MIG. With no file or no such line, both are 0.
+ *
+ * SIMGPU_PID_OFFSET is added to each process id that is listed, as a container would see them. */
 #include "sim.h"
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -167,7 +175,21 @@ int nvmlDeviceGetUtilizationRates(device d, unsigned rates[2])
 {
     NEED_DEVICE(d);
     rates[0] = rates[1] = 0;
-    return OK;
+    const char *path = getenv("SIMGPU_BUSY");
+    FILE *file = path ? fopen(path, "re") : NULL;
+    if (!file)
+        return OK;
+    char line[64];
+    device lines = 0;
+    while (lines < d && fgets(line, sizeof line, file))
+        lines++;
+    (void)fclose(file);
+    if (lines < d)
+        return OK;
+    char *rest;
+    rates[0] = strtoul(line, &rest, 10);
+    rates[1] = strtoul(rest, NULL, 10);
+    return rest == line ? NOT_SUPPORTED : OK;
 }
 
 /* Processes. A version 1 record is the first 16 bytes of a later one. */
@@ -188,9 +210,12 @@ static int processes(device d, unsigned *count, char *out, size_t record_size)
         return TOO_SMALL;
     if (*count && !out)
         return INVALID;
-    for (unsigned i = 0; i < *count; i++)
-        memcpy(out + i * record_size, &(struct process){holders[i].pid, holders[i].bytes, ~0u, ~0u},
+    const char *offset = getenv("SIMGPU_PID_OFFSET");
+    for (unsigned i = 0; i < *count; i++) {
+        unsigned pid = holders[i].pid + (offset ? strtoul(offset, NULL, 10) : 0);
+        memcpy(out + i * record_size, &(struct process){pid, holders[i].bytes, ~0u, ~0u},
                record_size);
+    }
     return OK;
 }
 int nvmlDeviceGetComputeRunningProcesses(device d, unsigned *count, char *out)
