@@ -46,8 +46,16 @@ find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/os/linux/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/(cli|ext)/[^/]*$")
 add_library(reclaim STATIC ${sources})
-target_include_directories(reclaim PUBLIC include src)
-target_link_libraries(reclaim PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(reclaim PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}/src>")
+# Installed, it names pthread outright: CMake can't look for Threads in a Fortran project.
+target_link_libraries(reclaim PUBLIC
+  $<BUILD_INTERFACE:Threads::Threads> $<INSTALL_INTERFACE:pthread> ${CMAKE_DL_LIBS} m)
+set_property(SOURCE src/api/version.c PROPERTY COMPILE_DEFINITIONS RC_VERSION="${PROJECT_VERSION}")
+
+if(NOT SKBUILD AND NOT RECLAIM_IN_PLACE)
+  include(cmake/library.cmake)
+endif()
 
 add_subdirectory(src/cli)
 

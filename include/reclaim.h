@@ -1,7 +1,9 @@
 /* reclaim: exact time and memory figures for any stretch of a program.
  *
  * Every function may be called from any thread, and in the child of a fork. None may be called
- * from a signal handler. The library never prints, exits or aborts. */
+ * from a signal handler. The library never prints, exits or aborts.
+ *
+ * A program built against this header works with every later library of the same soname. */
 #ifndef RECLAIM_H
 #define RECLAIM_H
 
@@ -13,6 +15,16 @@
 extern "C" {
 #endif
 
+#ifdef RC_BUILDING_SHARED
+#define RC_API __attribute__((visibility("default")))
+#else
+#define RC_API
+#endif
+
+/* The version of the library that is running, such as "0.1.0", in static storage. */
+RC_API const char *rc_version(void);
+
+/* Later versions may add statuses: treat any but RC_OK as a failure. */
 typedef enum {
     RC_OK = 0,
     RC_ERR_NOMEM,
@@ -27,13 +39,15 @@ typedef enum {
 } rc_status;
 
 /* A short phrase for a status, in static storage. */
-const char *rc_status_text(rc_status status);
+RC_API const char *rc_status_text(rc_status status);
 
 /* A figure that the system may be unable to give. Use `value` only when `valid`. */
 typedef struct {
     uint64_t value;
     bool valid;
 } rc_reading;
+
+/* Scopes */
 
 /* The resident memory of this process over a scope. */
 typedef struct {
@@ -76,13 +90,61 @@ typedef struct rc_scope rc_scope;
  * On Linux this restarts the kernel's peak counter, which getrusage() reports as ru_maxrss;
  * RECLAIM_HOST_PEAK=sampled in the environment leaves that counter alone.
  * RC_ERR_NOMEM: *out is NULL. */
-rc_status rc_scope_begin(rc_scope **out);
+RC_API rc_status rc_scope_begin(rc_scope **out);
 
 /* The figures so far. The scope stays open. One that was inherited over a fork is inexact. */
-rc_status rc_scope_read(rc_scope *scope, rc_measurement *out);
+RC_API rc_status rc_scope_read(rc_scope *scope, rc_measurement *out);
 
 /* Ends and frees the scope. `out` may be NULL. */
-rc_status rc_scope_end(rc_scope *scope, rc_measurement *out);
+RC_API rc_status rc_scope_end(rc_scope *scope, rc_measurement *out);
+
+/* Trimming */
+
+/* Hands the C heap's free pages back to the system, under glibc, jemalloc, tcmalloc or mimalloc.
+ * Returns how far the resident size fell meanwhile. */
+RC_API rc_reading rc_trim(void);
+
+/* How the structures grow. A program need not use any of this itself.
+ *
+ * rc_measurement, rc_host_usage and rc_gpu_usage gain fields only at their ends, and a new field
+ * means "unknown" when it is all zeros. Each call tells the library the layout that its caller was
+ * built with, and the library writes that layout. The symbols rc_scope_read and rc_scope_end, which
+ * other languages bind without this header, write the layout of version 0.1 for good. */
+
+typedef struct {
+    size_t bytes;
+    size_t gpu_count_at;
+    size_t gpus_at;
+    size_t gpu_bytes;
+    size_t gpu_slots;
+} rc_layout;
+
+#define RC_LAYOUT_OF(measurement, gpu, slots)                                                      \
+    {sizeof(measurement), offsetof(measurement, gpu_count), offsetof(measurement, gpus),           \
+     sizeof(gpu), (slots)}
+
+/* RC_ERR_INVALID: the parts of the layout don't fit in its bytes. The scope is ended even so. */
+RC_API rc_status rc_scope_read_as(rc_scope *scope, void *out, const rc_layout *layout);
+RC_API rc_status rc_scope_end_as(rc_scope *scope, void *out, const rc_layout *layout);
+
+static inline const rc_layout *rc_layout_here(void)
+{
+    static const rc_layout layout = RC_LAYOUT_OF(rc_measurement, rc_gpu_usage, RC_MAX_GPUS);
+    return &layout;
+}
+
+static inline rc_status rc_scope_read_here(rc_scope *scope, rc_measurement *out)
+{
+    return rc_scope_read_as(scope, out, rc_layout_here());
+}
+
+static inline rc_status rc_scope_end_here(rc_scope *scope, rc_measurement *out)
+{
+    return rc_scope_end_as(scope, out, rc_layout_here());
+}
+
+#define rc_scope_read rc_scope_read_here
+#define rc_scope_end rc_scope_end_here
 
 #ifdef __cplusplus
 }

@@ -5,6 +5,8 @@
 #include "gpu/allocator.h"
 #include "gpu/driver.h"
 #include "meter/host.h"
+#include "meter/layout.h"
+#include "os/copies.h"
 
 #include <stdlib.h>
 
@@ -33,9 +35,24 @@ typedef struct {
 
 static rc_scope *open_scopes; /* under RC_LOCK_METER */
 
+/* Other copies of the library restart the same counter, and hand over what it stood at. */
+static rc_host_stretch read_host(bool restart)
+{
+    rc_os_copies_lock();
+    rc_host_stretch stretch = rc_host_read(restart);
+    rc_highwater missed = rc_os_copies_take();
+    if (!rc_host_is_sampled()) {
+        if (restart)
+            rc_os_copies_tell(stretch.peak);
+        rc_highwater_merge(&stretch.peak, missed);
+    }
+    rc_os_copies_unlock();
+    return stretch;
+}
+
 static void cross_boundary(bool restart, boundary *out)
 {
-    out->host = rc_host_read(restart);
+    out->host = read_host(restart);
     out->devices = rc_allocator_drain(out->gpus);
     for (rc_scope *scope = open_scopes; scope; scope = scope->next) {
         rc_highwater_merge(&scope->peak, out->host.peak);
@@ -153,9 +170,15 @@ static rc_status read_scope(rc_scope *scope, rc_measurement *out, rc_scope_detai
     return RC_OK;
 }
 
-rc_status rc_scope_read(rc_scope *scope, rc_measurement *out)
+rc_status rc_scope_read_as(rc_scope *scope, void *out, const rc_layout *layout)
 {
-    return read_scope(scope, out, NULL);
+    if (!out || !rc_layout_is_sound(layout))
+        return RC_ERR_INVALID;
+    rc_measurement measured = {0};
+    rc_status status = read_scope(scope, &measured, NULL);
+    if (status == RC_OK)
+        rc_layout_write(&measured, layout, out);
+    return status;
 }
 
 rc_status rc_scope_read_detail(rc_scope *scope, rc_scope_detail *out)
@@ -163,11 +186,11 @@ rc_status rc_scope_read_detail(rc_scope *scope, rc_scope_detail *out)
     return read_scope(scope, &out->measured, out);
 }
 
-rc_status rc_scope_end(rc_scope *scope, rc_measurement *out)
+rc_status rc_scope_end_as(rc_scope *scope, void *out, const rc_layout *layout)
 {
     if (!scope)
         return RC_ERR_INVALID;
-    rc_status status = out ? rc_scope_read(scope, out) : RC_OK;
+    rc_status status = out ? rc_scope_read_as(scope, out, layout) : RC_OK;
     rc_os_lock(RC_LOCK_METER);
     *(scope->previous ? &scope->previous->next : &open_scopes) = scope->next;
     if (scope->next)

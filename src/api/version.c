@@ -1,0 +1,6 @@
+#include "reclaim.h"
+
+const char *rc_version(void)
+{
+    return RC_VERSION;
+}
