@@ -192,6 +192,17 @@ uint32_t rc_allocator_drain(rc_allocator_stretch out[RC_MAX_GPUS])
     return devices;
 }
 
+uint32_t rc_allocator_devices(void)
+{
+    rc_os_lock(RC_LOCK_ALLOCATOR);
+    uint32_t devices = in_use;
+    for (int i = 0; i < RC_MAX_GPUS; i++)
+        devices |= (uint32_t)(notes[i].traffic_bytes > 0) << i;
+    devices = in_use && owner != rc_os_pid() ? 0 : devices;
+    rc_os_unlock(RC_LOCK_ALLOCATOR);
+    return devices;
+}
+
 void rc_allocator_reset(void)
 {
     rc_os_lock(RC_LOCK_ALLOCATOR);

@@ -55,6 +55,9 @@ typedef struct {
  * entries of `out`. The meter is the only caller. */
 uint32_t rc_allocator_drain(rc_allocator_stretch out[RC_MAX_GPUS]);
 
+/* A bit for each device in use, even one that only the hook knows of so far. */
+uint32_t rc_allocator_devices(void);
+
 /* Back to the state at start-up, for tests. */
 void rc_allocator_reset(void);
 

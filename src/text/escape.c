@@ -1,34 +1,11 @@
 #include "text/escape.h"
 
+#include "base/utf8.h"
+
 typedef struct {
     uint32_t first;
     uint32_t last;
 } range;
-
-/* Returns the length of the character at `text`, or 0 if it is not valid UTF-8. */
-static size_t decode(const char *text, uint32_t *code)
-{
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    *code = bytes[0];
-    if (bytes[0] < 0x80)
-        return 1;
-    size_t length = 0;
-    while (length < 5 && bytes[0] << length & 0x80)
-        length++;
-    if (length < 2 || length > 4)
-        return 0;
-    uint32_t value = bytes[0] & 0x7fU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        value = value << 6 | (bytes[i] & 0x3fU);
-    }
-    if (value < smallest[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
-        return 0;
-    *code = value;
-    return length;
-}
 
 static bool among(uint32_t code, const range *ranges, size_t count)
 {
@@ -43,7 +20,7 @@ void rc_escape_controls(rc_buffer *out, const char *text)
     static const range obeyed[] = {{0, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}};
     while (*text) {
         uint32_t code;
-        size_t length = decode(text, &code);
+        size_t length = rc_utf8_decode(text, &code);
         if (length > 0 && !among(code, obeyed, RC_COUNT(obeyed)))
             rc_buffer_append(out, text, length);
         else
@@ -72,7 +49,7 @@ size_t rc_text_width(const char *text, size_t length)
     size_t width = 0;
     for (size_t at = 0; at < length;) {
         uint32_t code;
-        at += rc_max(decode(text + at, &code), 1);
+        at += rc_max(rc_utf8_decode(text + at, &code), 1);
         if (!among(code, combining, RC_COUNT(combining)))
             width += among(code, wide, RC_COUNT(wide)) ? 2 : 1;
     }

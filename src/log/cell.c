@@ -1,0 +1,120 @@
+#include "log/cell.h"
+
+#include "log/spell.h"
+
+bool rc_span_is(rc_span span, const char *word)
+{
+    return span.length == strlen(word) && memcmp(span.text, word, span.length) == 0;
+}
+
+bool rc_span_ends_with(rc_span span, const char *word)
+{
+    size_t length = strlen(word);
+    return span.length >= length && memcmp(span.text + span.length - length, word, length) == 0;
+}
+
+rc_span rc_span_trim(rc_span span)
+{
+    while (span.length && (unsigned char)span.text[0] <= ' ')
+        span = (rc_span){span.text + 1, span.length - 1};
+    while (span.length && (unsigned char)span.text[span.length - 1] <= ' ')
+        span.length--;
+    return span;
+}
+
+/* In any case. `word` is in small letters. */
+static bool reads(rc_span span, const char *word)
+{
+    size_t i = 0;
+    while (i < span.length && word[i] && (span.text[i] | 0x20) == word[i])
+        i++;
+    return i == span.length && !word[i];
+}
+
+/* Each moves *rest past what it finds at the start. */
+static bool skip(rc_span *rest, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    if (rest->length < length || memcmp(rest->text, prefix, length) != 0)
+        return false;
+    *rest = (rc_span){rest->text + length, rest->length - length};
+    return true;
+}
+
+static size_t skip_digits(rc_span *rest)
+{
+    size_t count = 0;
+    while (count < rest->length && rest->text[count] >= '0' && rest->text[count] <= '9')
+        count++;
+    *rest = (rc_span){rest->text + count, rest->length - count};
+    return count;
+}
+
+static bool skip_sign(rc_span *rest)
+{
+    return skip(rest, "-") || skip(rest, "+");
+}
+
+/* A comma, or what some locale groups digits with: two of them are spaces that don't break. */
+static bool skip_separator(rc_span *rest)
+{
+    static const char *const separators[] = {",", " ", "'", "\xc2\xa0", "\xe2\x80\xaf"};
+    for (size_t i = 0; i < RC_COUNT(separators); i++)
+        if (skip(rest, separators[i]))
+            return true;
+    return false;
+}
+
+static rc_cell_kind classify_number(rc_span rest)
+{
+    skip_sign(&rest);
+    size_t digits = skip_digits(&rest);
+    if (!rest.length)
+        return digits ? RC_CELL_INTEGER : RC_CELL_TEXT;
+    if (!digits && (reads(rest, "nan") || reads(rest, "inf") || reads(rest, "infinity")))
+        return RC_CELL_REAL;
+    size_t points = 0;
+    size_t others = 0;
+    for (;; digits += skip_digits(&rest)) {
+        if (skip(&rest, "."))
+            points++;
+        else if (digits && skip_separator(&rest))
+            others++;
+        else
+            break;
+    }
+    if (skip(&rest, "e") || skip(&rest, "E")) {
+        skip_sign(&rest);
+        digits = skip_digits(&rest) ? digits : 0;
+    }
+    if (!digits || rest.length)
+        return RC_CELL_TEXT;
+    return others || points > 1 ? RC_CELL_FIGURES : RC_CELL_REAL;
+}
+
+rc_cell_kind rc_cell_classify(rc_span cell)
+{
+    if (!cell.length)
+        return RC_CELL_EMPTY;
+    char first = cell.text[0];
+    char last = cell.text[cell.length - 1];
+    if (first == RC_TEXT_MARK)
+        return RC_CELL_MARKED;
+    if ((first == '[' && last == ']') || (first == '{' && last == '}'))
+        return RC_CELL_JSON;
+    if (reads(cell, "true"))
+        return RC_CELL_TRUE;
+    return reads(cell, "false") ? RC_CELL_FALSE : classify_number(cell);
+}
+
+bool rc_cell_is_whole(rc_span column, rc_span cell)
+{
+    rc_cell_kind kind = rc_cell_classify(cell);
+    if (kind == RC_CELL_TRUE || kind == RC_CELL_FALSE)
+        return true;
+    if (rc_span_is(column, "exact"))
+        return false;
+    /* A percentage of ours has one decimal. An empty cell at least says nothing untrue. */
+    bool has_decimal = kind == RC_CELL_REAL && !rc_span_ends_with(cell, ".");
+    return kind == RC_CELL_EMPTY || (has_decimal && rc_span_ends_with(column, "_percent"));
+}

@@ -1,0 +1,13 @@
+/* This process's rank in a parallel job. */
+#ifndef RC_LOG_RANK_H
+#define RC_LOG_RANK_H
+
+#include "base/buffer.h"
+
+/* As torchrun, Open MPI, MPICH or SLURM set it in the environment. Unknown outside such a job. */
+rc_reading rc_rank(void);
+
+/* Appends `pattern` with the rank, or else 0, in place of each "{rank}". */
+void rc_rank_expand(rc_buffer *out, const char *pattern);
+
+#endif

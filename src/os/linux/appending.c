@@ -1,0 +1,104 @@
+#include "os/appending.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+int rc_os_file_stamp(rc_file file, rc_stamp *out)
+{
+    struct stat info;
+    if (fstat(file.handle, &info) < 0)
+        return errno;
+    uint64_t ns = (uint64_t)info.st_mtim.tv_sec * 1000000000 + (uint64_t)info.st_mtim.tv_nsec;
+    *out = (rc_stamp){info.st_dev, info.st_ino, (uint64_t)info.st_size, ns};
+    return 0;
+}
+
+static bool was_replaced(const char *path, const rc_stamp *stamp)
+{
+    struct stat info;
+    if (stat(path, &info) < 0)
+        return errno == ENOENT;
+    return info.st_ino != stamp->number;
+}
+
+int rc_os_file_take_turn(const char *path, rc_file *out, rc_stamp *stamp)
+{
+    for (;;) {
+        if (rc_os_file_open(path, RC_OPEN_APPEND, out) != RC_OK)
+            return rc_os_file_error();
+        while (flock(out->handle, LOCK_EX) < 0 && errno == EINTR) {
+        }
+        int error = rc_os_file_stamp(*out, stamp);
+        if (!error && !was_replaced(path, stamp))
+            return 0;
+        rc_os_file_close(out);
+        if (error)
+            return error;
+    }
+}
+
+bool rc_os_path_is_stream(const char *path)
+{
+    /* These lead to a regular file when the shell has redirected the stream. */
+    static const char *const aliases[] = {"/dev/std", "/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < RC_COUNT(aliases); i++)
+        if (strncmp(path, aliases[i], strlen(aliases[i])) == 0)
+            return true;
+    rc_path_info info;
+    return rc_os_path_info(path, &info) == RC_OK && !info.is_file && !info.is_folder;
+}
+
+int rc_os_stream_open(const char *path, rc_file *out)
+{
+    out->handle = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (out->handle < 0)
+        return errno;
+    fcntl(out->handle, F_SETFL, O_APPEND); /* only the opening was not to wait */
+    return 0;
+}
+
+int rc_os_file_write_quietly(rc_file file, const void *bytes, size_t count)
+{
+    sigset_t signals;
+    sigset_t previous;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signals, &previous);
+    int error = rc_os_file_write(file, bytes, count) == RC_OK ? 0 : rc_os_file_error();
+    if (error == EPIPE || error == EFBIG)
+        sigtimedwait(&signals, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return error;
+}
+
+void rc_os_file_copy_access(rc_file from, rc_file to)
+{
+    static const char access_list[] = "system.posix_acl_access";
+    char list[4096];
+    ssize_t length = fgetxattr(from.handle, access_list, list, sizeof list);
+    if (length > 0)
+        fsetxattr(to.handle, access_list, list, (size_t)length, 0);
+    struct stat info;
+    if (fstat(from.handle, &info) == 0 && fchown(to.handle, info.st_uid, info.st_gid) < 0)
+        (void)!fchown(to.handle, (uid_t)-1, info.st_gid);
+}
+
+int rc_os_path_absolute(const char *path, rc_buffer *out)
+{
+    char folder[PATH_MAX];
+    if (path[0] == '/')
+        rc_buffer_add(out, path);
+    else if (getcwd(folder, sizeof folder))
+        rc_buffer_printf(out, "%s/%s", folder[1] ? folder : "", path);
+    else
+        return errno;
+    return out->failed ? ENOMEM : 0;
+}
