@@ -107,6 +107,32 @@ rc_cell_kind rc_cell_classify(rc_span cell)
     return reads(cell, "false") ? RC_CELL_FALSE : classify_number(cell);
 }
 
+static char *copy_passed(char *out, rc_span before, rc_span after)
+{
+    size_t count = before.length - after.length;
+    return (char *)memcpy(out, before.text, count) + count;
+}
+
+bool rc_cell_delocalise(rc_span cell, char point, char *out)
+{
+    const char decimal[] = {point, '\0'};
+    rc_span rest = cell;
+    skip_sign(&rest);
+    bool from_zero = rest.length && rest.text[0] == '0';
+    size_t digits = skip_digits(&rest);
+    out = copy_passed(out, cell, rest);
+    while (rest.length && rest.text[0] != point && (skip(&rest, ".") || skip_separator(&rest))) {
+        rc_span group = rest;
+        if (from_zero || digits < 1 || digits > 3 || (digits = skip_digits(&rest)) != 3)
+            return false;
+        out = copy_passed(out, group, rest);
+    }
+    if (skip(&rest, decimal))
+        *out++ = '.';
+    *copy_passed(out, rest, (rc_span){0}) = '\0';
+    return strspn(out, "0123456789eE+-") == rest.length;
+}
+
 bool rc_cell_is_whole(rc_span column, rc_span cell)
 {
     rc_cell_kind kind = rc_cell_classify(cell);

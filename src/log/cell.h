@@ -29,6 +29,11 @@ typedef enum {
 /* For a cell without its quotes. */
 rc_cell_kind rc_cell_classify(rc_span cell);
 
+/* Reads a number's cell as a locale with this decimal `point` wrote it, and puts it into `out`,
+ * which has room for one byte more than the cell, in C's spelling. False if no such locale
+ * writes that: each group after the first has three digits. */
+bool rc_cell_delocalise(rc_span cell, char point, char *out);
+
 /* For the last cell of a line that has no line end: whether it can't be the start of a longer one.
  * That tells an editor's work from a kill's. */
 bool rc_cell_is_whole(rc_span column, rc_span cell);

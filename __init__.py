@@ -1,0 +1,1 @@
+"""Logs: writing rows, reading and plotting them, and the record of experiments."""

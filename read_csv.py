@@ -1,0 +1,149 @@
+"""Reading a CSV log, with any separator and either decimal sign."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import csv
+import io
+import itertools
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from reclaim import _core
+from reclaim._errors import UsageError
+from reclaim._logs.reading import TORN, Reading
+
+_SEPARATORS = ",;\t|"
+_MOST_TITLE_LINES = 20
+_LONGEST_CELL = 4 << 20
+_OURS = {"seconds", "host_bytes"}
+
+
+def _name(cell: str) -> str:
+    cell = cell.lstrip()
+    return cell[1:] if cell.startswith("'") else cell.rstrip()
+
+
+def _find_header(text: io.TextIOBase) -> tuple[int, str]:
+    """How many lines come before it, and its separator."""
+    lines = list(itertools.islice(text, _MOST_TITLE_LINES))
+    for number, separator in itertools.product(range(len(lines)), _SEPARATORS):
+        cells = next(csv.reader(lines[number:], delimiter=separator), [])
+        if len(cells) > 1 and not _OURS.isdisjoint(map(_name, cells)):
+            return number, separator
+    number = next((n for n, line in enumerate(lines) if line.strip()), 0)
+    return number, max(_SEPARATORS, key="".join(lines[number : number + 1]).count)
+
+
+class _Table:
+    """One pass over the file."""
+
+    def __init__(self, point: str) -> None:
+        self.found = Reading()
+        self.cells = _core.CellReader(point, lambda cell: _core.unmark_json(json.loads(cell)))
+        self._names: tuple[str, ...] = ()
+        self._line = ""
+
+    def _lines(self, text: Iterator[str]) -> Iterator[str]:
+        for self._line in text:
+            yield self._line
+
+    def read(self, text: io.TextIOBase, titles: int, separator: str) -> None:
+        lines = self._lines(itertools.islice(text, titles, None))
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        number = titles + 1
+        try:
+            for cells in reader:
+                try:
+                    self._take(cells, number)
+                except UnicodeError as error:
+                    self.found.skip(number, self._line, error)
+                number = titles + reader.line_num + 1
+        except csv.Error:
+            # Only rows after it tell a stray quote from a row that was cut short inside one.
+            swallowed = self._line.count(separator) >= len(self._names) - 1
+            if next(lines, None) or (swallowed and titles + reader.line_num > number):
+                raise UsageError(f"line {number} has a quote that is out of place.") from None
+            self.found.skipped.append(f"line {number} {TORN}")
+
+    def _set_header(self, cells: list[str]) -> None:
+        while not cells[-1].strip():
+            cells.pop()
+        "".join(cells).encode()  # raises for bytes that were not UTF-8
+        self._names = names = tuple(map(_name, cells))
+        twice = [name for name, count in collections.Counter(names).items() if name and count > 1]
+        if twice:
+            raise UsageError(f"two columns are called {twice[0]!r}. Rename one.")
+        measured = "host_bytes" in names
+        self._figures = [n for n in names if measured and n != "time" and _core.is_measured_column(n)]
+        self._timed = measured and "time" in names
+        # A spreadsheet may drop a line's last cells if they are empty, as these can be.
+        self._fewest = max(n for n, name in enumerate(names, 1) if n == 1 or name[:3] != "gpu")
+
+    def _take(self, cells: list[str], number: int) -> None:
+        names = self._names
+        if not "".join(cells).strip():
+            return
+        if not names or (_OURS.issubset(cells) and _OURS.issubset(names)):
+            self._set_header(cells)  # again, where logs were joined
+            return
+        if cause := self._flaw(cells):
+            self.found.skipped.append(f"line {number} {cause}")
+            return
+        row = self.cells.row(names, cells)
+        if row.get("", 0) is None:
+            del row[""]  # an empty column
+        if cause := self._not_a_row(row):
+            self.found.skip(number, self._line, cause)
+        else:
+            self.found.rows.append(row)
+
+    def _flaw(self, cells: list[str]) -> str | None:
+        count = len(self._names)
+        if not self._line.endswith(("\n", "\r")) and not _OURS.isdisjoint(self._names):
+            if len(cells) < count:
+                return TORN
+            if len(cells) == count and not _core.cell_is_whole(self._names[-1], cells[-1]):
+                doubt = "has no line end, so its last value may be cut short; add one if it is not"
+                return TORN if self._names[-1] == "exact" else doubt
+        if len(cells) < self._fewest or "".join(cells[count:]).strip():
+            return f"has {len(cells)} cells, but there are {count} columns"
+        return None
+
+    def _not_a_row(self, row: dict[str, Any]) -> str | None:
+        if self._timed and row["time"] is None:
+            return "has no time"
+        for name in self._figures:
+            if type(row[name]) is str:
+                kind = "true or false" if name == "exact" else "a number"
+                return f"has {row[name]!r:.40} for {name}, which is {kind}"
+        return None
+
+
+@contextlib.contextmanager
+def _long_cells() -> Iterator[None]:
+    limit = csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    try:
+        yield
+    except csv.Error as error:
+        raise UsageError(f"it is not a table ({error}).") from None
+    finally:
+        csv.field_size_limit(limit)
+
+
+def read_csv(text: Callable[[], io.TextIOBase]) -> Reading:
+    """`text` gives the file from its start. Its other numbers decide what 1,234 means."""
+    with _long_cells():
+        header = _find_header(text())
+        table = _Table(".")
+        table.read(text(), *header)
+        cells = table.cells
+        if cells.saw_comma and not cells.saw_point:
+            table = _Table(",")
+            table.read(text(), *header)
+        elif cells.either and cells.saw_comma == cells.saw_point:
+            cure = "Save it with decimal points, and without separators for thousands"
+            raise UsageError(f"{cells.either!r} may or may not have a decimal comma. {cure}.")
+    return table.found

@@ -1,0 +1,63 @@
+"""Users' values as the plain data that a log holds."""
+
+from __future__ import annotations
+
+import datetime
+import decimal
+import enum
+import math
+import numbers
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from reclaim._errors import UsageError
+
+_PLAIN = frozenset({type(None), bool, int, float, str})
+_MOST_DEPTH = 16
+_MOST_ITEMS = 1 << 19  # more can't fit in a row
+
+
+def _of_array(value: Any, name: str) -> Any:
+    count = math.prod(value.shape)
+    if count != 1:
+        cure = "Log one number, such as its .mean(), or its .tolist()"
+        raise UsageError(f"{name!r} has {count} elements. {cure}.")
+    return (value if hasattr(value, "item") else value.numpy()).item()
+
+
+def plain(value: Any, name: str, depth: int = 0) -> Any:
+    """A copy that holds none of the user's objects. A tensor of one element becomes its number."""
+    if type(value) in _PLAIN:
+        return value
+    if depth == _MOST_DEPTH:
+        raise UsageError(f"{name!r} is nested too deeply for a log, or holds itself.")
+    if isinstance(value, enum.Enum):
+        return plain(value.value, name, depth + 1)
+    if isinstance(value, str | os.PathLike):
+        return str.__str__(os.fsdecode(value))
+    if isinstance(value, numbers.Real | decimal.Decimal):
+        return int(value) if isinstance(value, numbers.Integral) else float(value)
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    if isinstance(value, Mapping) and len(value) <= _MOST_ITEMS:
+        return {str(key): plain(item, name, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple) and len(value) <= _MOST_ITEMS:
+        return [plain(item, name, depth + 1) for item in value]
+    if hasattr(value, "shape") and (hasattr(value, "item") or hasattr(value, "numpy")):
+        return plain(_of_array(value, name), name, depth + 1)
+    cure = "A log holds numbers, text, and small lists and dicts of those"
+    raise UsageError(f"can't log {name!r}, which is a {type(value).__name__}. {cure}.")
+
+
+def plain_row(values: Mapping[str, Any] | None, more: Mapping[str, Any]) -> dict[str, Any]:
+    """The values of a call such as ``row({"val/loss": x}, epoch=1)``."""
+    if values is not None:
+        if not isinstance(values, Mapping):
+            raise UsageError("give each value a name, as in row(loss=loss), or pass a dict.")
+        if twice := values.keys() & more.keys():
+            raise UsageError(f"the row has two values called {min(twice)!r}.")
+        more = {**values, **more}
+    return {name: plain(value, name) for name, value in more.items()}
