@@ -77,7 +77,9 @@ class _Table:
         if twice:
             raise UsageError(f"two columns are called {twice[0]!r}. Rename one.")
         measured = "host_bytes" in names
-        self._figures = [n for n in names if measured and n != "time" and _core.is_measured_column(n)]
+        self._figures = [
+            n for n in names if measured and n != "time" and _core.is_measured_column(n)
+        ]
         self._timed = measured and "time" in names
         # A spreadsheet may drop a line's last cells if they are empty, as these can be.
         self._fewest = max(n for n, name in enumerate(names, 1) if n == 1 or name[:3] != "gpu")

@@ -81,7 +81,9 @@ class LogRows(Rows[dict[str, Any]]):
         else:
             sheet.title("The log has no rows yet.")
         if len(shown) < len(self):
-            sheet.note("", f"The last {len(shown)} of {len(self):,} rows; to_pandas() has them all.")
+            sheet.note(
+                "", f"The last {len(shown)} of {len(self):,} rows; to_pandas() has them all."
+            )
         note_names(sheet, "not shown", theirs[room:])
         note_names(sheet, "skipped", self.skipped)
         if idle := idle_text(self):
