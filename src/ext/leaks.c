@@ -1,6 +1,169 @@
-#include "ext/ext.h"
+/* Trend: calls a function in rounds, and reads the gauges in between. */
+#include "ext/heap/holdings.h"
+#include "ext/records.h"
 
-int rc_ext_add_leaks(PyObject *Py_UNUSED(module))
+#include "leak/trend.h"
+#include "os/os.h"
+#include "os/use.h"
+
+/* A leak is left to take this share of the free memory, and the last rounds add to that. */
+#define ROOM_DIVISOR 4
+
+typedef struct {
+    PyObject_HEAD
+    rc_trend trend;
+    rc_gauges gauges; /* as last read */
+    uint64_t calls;   /* since then */
+    uint64_t cost_ns;
+} trend_object;
+
+static rc_trend *trend_of(PyObject *self)
 {
-    return 0;
+    return &((trend_object *)self)->trend;
+}
+
+static PyObject *trend_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
+{
+    unsigned long long calls;
+    double seconds;
+    PyObject *free_bytes[2];
+    rc_reading host;
+    rc_reading gpu;
+    if (!PyArg_ParseTuple(args, "KdOO:Trend", &calls, &seconds, &free_bytes[0], &free_bytes[1]) ||
+        !rc_reading_from_python(free_bytes[0], &host) ||
+        !rc_reading_from_python(free_bytes[1], &gpu))
+        return NULL;
+    PyObject *self = type->tp_alloc(type, 0);
+    if (self)
+        trend_of(self)->budget = (rc_leak_budget){
+            .calls = calls,
+            .cost_ns = seconds >= 0 && seconds < 1e9 ? (uint64_t)(seconds * 1e9) : UINT64_MAX,
+            .host_bytes = host.valid ? host.value / ROOM_DIVISOR : UINT64_MAX,
+            .gpu_bytes = gpu.valid ? gpu.value / ROOM_DIVISOR : UINT64_MAX,
+        };
+    return self;
+}
+
+static PyObject *trend_repeat(PyObject *self, PyObject *function)
+{
+    trend_object *object = (trend_object *)self;
+    uint64_t start_ns = rc_os_now_ns();
+    uint64_t cpu_ns = rc_os_cpu_ns();
+    for (uint64_t left = rc_trend_next_calls(&object->trend); left > 0; left--) {
+        object->calls++;
+        PyObject *result = PyObject_CallNoArgs(function);
+        Py_XDECREF(result);
+        if (!result || PyErr_CheckSignals() < 0)
+            return NULL;
+    }
+    object->cost_ns += rc_trend_cost_ns(rc_os_now_ns() - start_ns, rc_os_cpu_ns() - cpu_ns);
+    Py_RETURN_NONE;
+}
+
+static PyObject *trend_read(PyObject *self, PyObject *args)
+{
+    trend_object *object = (trend_object *)self;
+    unsigned long long objects;
+    unsigned long long gpu_bytes;
+    if (!PyArg_ParseTuple(args, "KK:read", &objects, &gpu_bytes))
+        return NULL;
+    rc_os_use use;
+    rc_os_trim_heap();
+    rc_os_read_use(&use);
+    rc_gauges now = {{
+        [RC_GAUGE_GPU] = rc_known(gpu_bytes),
+        [RC_GAUGE_OBJECTS] = rc_known(objects),
+        [RC_GAUGE_HEAP] = use.heap_bytes,
+        [RC_GAUGE_RESIDENT] = use.anonymous_bytes,
+        [RC_GAUGE_MAPPED] = use.mapped_bytes,
+    }};
+    if (object->calls)
+        rc_trend_add(&object->trend, object->calls, object->cost_ns, &object->gauges, &now);
+    object->gauges = now;
+    object->calls = object->cost_ns = 0;
+    Py_RETURN_NONE;
+}
+
+static PyObject *trend_is_open(PyObject *self, PyObject *Py_UNUSED(none))
+{
+    return PyBool_FromLong(rc_trend_next_calls(trend_of(self)) > 0);
+}
+
+static PyObject *trend_is_closing(PyObject *self, PyObject *Py_UNUSED(none))
+{
+    return PyBool_FromLong(rc_trend_is_closing(trend_of(self)));
+}
+
+static PyObject *trend_calls(PyObject *self, PyObject *Py_UNUSED(none))
+{
+    return PyLong_FromUnsignedLongLong(trend_of(self)->calls + ((trend_object *)self)->calls);
+}
+
+static PyObject *trend_leaks(PyObject *self, PyObject *Py_UNUSED(none))
+{
+    PyObject *rates = PyList_New(0);
+    for (rc_gauge gauge = 0; gauge < RC_GAUGE_COUNT; gauge++)
+        rc_list_add(&rates, PyFloat_FromDouble(rc_trend_leak(trend_of(self), gauge)));
+    return rates;
+}
+
+static PyObject *take_text(rc_buffer *text)
+{
+    PyObject *result = text->failed ? PyErr_NoMemory() : PyUnicode_FromString(rc_buffer_text(text));
+    rc_buffer_free(text);
+    return result;
+}
+
+static PyObject *trend_describe(PyObject *self, PyObject *Py_UNUSED(none))
+{
+    rc_buffer text = {0};
+    rc_trend_describe(trend_of(self), &text);
+    return take_text(&text);
+}
+
+static PyMethodDef trend_methods[] = {
+    {"repeat", trend_repeat, METH_O, NULL},
+    {"read", trend_read, METH_VARARGS, NULL},
+    {"is_open", trend_is_open, METH_NOARGS, NULL},
+    {"is_closing", trend_is_closing, METH_NOARGS, NULL},
+    {"calls", trend_calls, METH_NOARGS, NULL},
+    {"leaks", trend_leaks, METH_NOARGS, NULL},
+    {"describe", trend_describe, METH_NOARGS, NULL},
+    {0},
+};
+
+static PyTypeObject trend_type = {
+    RC_TYPE_HEAD,        .tp_name = "reclaim._core.Trend", .tp_basicsize = sizeof(trend_object),
+    .tp_new = trend_new, .tp_methods = trend_methods,
+};
+
+static PyObject *gain_text(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    unsigned long long bytes;
+    if (!PyArg_ParseTuple(args, "K:gain_text", &bytes))
+        return NULL;
+    rc_buffer text = {0};
+    rc_leak_add_bytes(&text, bytes);
+    return take_text(&text);
+}
+
+static PyObject *host_room(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
+{
+    rc_os_limit limit;
+    rc_os_read_limit("", &limit);
+    return Py_BuildValue("(NN)", rc_reading_to_python(limit.limit_bytes),
+                         rc_reading_to_python(limit.available_bytes));
+}
+
+static PyMethodDef functions[] = {
+    {"gain_text", gain_text, METH_VARARGS, NULL},
+    {"host_room", host_room, METH_NOARGS, NULL},
+    {0},
+};
+
+int rc_ext_add_leaks(PyObject *module)
+{
+    if (PyModule_AddType(module, &trend_type) < 0 || rc_ext_add_holdings(module) < 0)
+        return -1;
+    return PyModule_AddFunctions(module, functions);
 }
