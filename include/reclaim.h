@@ -41,6 +41,10 @@ typedef enum {
 /* A short phrase for a status, in static storage. */
 RC_API const char *rc_status_text(rc_status status);
 
+/* What went wrong in this thread's last failed call of rc_log_* or rc_limit_*, and the cure.
+ * Empty before the first. It lasts until this thread's next such failure. */
+RC_API const char *rc_last_error(void);
+
 /* A figure that the system may be unable to give. Use `value` only when `valid`. */
 typedef struct {
     uint64_t value;
@@ -97,6 +101,83 @@ RC_API rc_status rc_scope_read(rc_scope *scope, rc_measurement *out);
 
 /* Ends and frees the scope. `out` may be NULL. */
 RC_API rc_status rc_scope_end(rc_scope *scope, rc_measurement *out);
+
+/* Logs */
+
+typedef enum { RC_FIELD_INTEGER, RC_FIELD_REAL, RC_FIELD_TEXT, RC_FIELD_FLAG } rc_field_kind;
+
+/* A named value for a row, made by one of the four functions below. It borrows its strings. */
+typedef struct {
+    const char *name;
+    rc_field_kind kind;
+    int64_t integer;
+    double real;
+    const char *text;
+} rc_field;
+
+static inline rc_field rc_field_integer(const char *name, int64_t value)
+{
+    rc_field field = {name, RC_FIELD_INTEGER, value, 0, ""};
+    return field;
+}
+
+static inline rc_field rc_field_real(const char *name, double value)
+{
+    rc_field field = {name, RC_FIELD_REAL, 0, value, ""};
+    return field;
+}
+
+/* UTF-8. NULL leaves the cell empty. */
+static inline rc_field rc_field_text(const char *name, const char *value)
+{
+    rc_field field = {name, RC_FIELD_TEXT, 0, 0, value};
+    return field;
+}
+
+static inline rc_field rc_field_flag(const char *name, bool value)
+{
+    rc_field field = {name, RC_FIELD_FLAG, value, 0, ""};
+    return field;
+}
+
+typedef struct rc_log rc_log;
+
+/* Makes a log or appends to one, and starts measuring its first row. The name ends in .csv or
+ * .jsonl, and "{rank}" in it becomes the MPI, torchrun or SLURM rank. A file that holds anything
+ * else is left alone. On failure *out is NULL. */
+RC_API rc_status rc_log_open(const char *path, rc_log **out);
+
+/* Writes the fields, and then the time and memory since the row before. The row is in the file
+ * when this returns. Threads and forks may share a log, and rows may differ in their fields.
+ * RC_ERR_INVALID, RC_ERR_LIMIT: the row is refused. After a failure of the file, such as a full
+ * disk, the row waits in memory and is written with the next. */
+RC_API rc_status rc_log_row(rc_log *log, const rc_field *fields, size_t count);
+
+/* Frees the log, and accepts NULL. It fails if a row never reached the file. */
+RC_API rc_status rc_log_close(rc_log *log);
+
+/* The limit */
+
+/* Follows the free memory of the machine or its cgroup, less a margin. */
+#define RC_LIMIT_AUTO 0
+
+/* Reads a limit as people write it: "8G", "1.5 GiB", "90%" of the machine or cgroup, or "auto". */
+RC_API rc_status rc_limit_parse(const char *text, uint64_t *limit_bytes);
+
+/* Runs on a thread of the library's, while the program goes on. It may call any function here. */
+typedef void (*rc_limit_callback)(uint64_t use_bytes, uint64_t limit_bytes, void *context);
+
+/* Watches the anonymous and shared memory of this process and its descendants, and calls back once
+ * each time that it is seen to have risen above the limit. Nothing is stopped or refused.
+ * There is one limit, which this replaces; the child of a fork has none. `callback` may be NULL.
+ * RC_ERR_INVALID: the limit is under 1 MiB, and the earlier one stays. */
+RC_API rc_status rc_limit_set(uint64_t limit_bytes, rc_limit_callback callback, void *context);
+
+/* Whether the limit has been passed since it was set. */
+RC_API bool rc_limit_reached(void);
+
+/* Removes the limit. It waits for a callback that is running, unless it is called from there. */
+RC_API void rc_limit_clear(void);
 
 /* Trimming */
 

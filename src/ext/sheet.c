@@ -1,6 +1,7 @@
 /* Sheet, and the phrases for sizes and times. */
 #include "ext/records.h"
 
+#include "ext/track.h"
 #include "text/reports.h"
 #include "text/units.h"
 
@@ -207,6 +208,7 @@ static PyMethodDef functions[] = {
 
 int rc_ext_add_sheet(PyObject *module)
 {
-    return PyModule_AddType(module, &sheet_type) < 0 ? -1
-                                                     : PyModule_AddFunctions(module, functions);
+    if (PyModule_AddType(module, &sheet_type) < 0 || rc_ext_add_track(module) < 0)
+        return -1;
+    return PyModule_AddFunctions(module, functions);
 }

@@ -9,6 +9,10 @@
 
 #include "base/highwater.h"
 
+/* Runs by itself as the library is loaded, and does nothing after that. Code that starts a thread
+ * and uses no scope calls it, so that a static link can't leave it out. */
+void rc_os_copies_join(void);
+
 /* One lock for all copies. It is taken only under RC_LOCK_METER, and so is free at a fork. */
 void rc_os_copies_lock(void);
 void rc_os_copies_unlock(void);

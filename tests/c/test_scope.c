@@ -154,6 +154,24 @@ static void sampling_sees_a_lasting_spike_and_says_so(void **state)
     assert_near(host.peak_bytes, 64 * RC_MIB, 8 * RC_MIB);
 }
 
+static void a_layout_that_overflows_is_refused(void **state)
+{
+    (void)state;
+    rc_measurement measured;
+    rc_layout layouts[5];
+    for (size_t i = 0; i < RC_COUNT(layouts); i++)
+        layouts[i] = *rc_layout_here();
+    layouts[0].bytes--;
+    layouts[1].gpu_count_at++;
+    layouts[2].gpus_at = SIZE_MAX;
+    layouts[3].gpu_bytes = 0;
+    layouts[4].gpu_slots = SIZE_MAX;
+    for (size_t i = 0; i < RC_COUNT(layouts); i++)
+        assert_int_equal(rc_scope_end_as(begin(), &measured, &layouts[i]), RC_ERR_INVALID);
+    assert_int_equal(rc_scope_end_as(begin(), &measured, NULL), RC_ERR_INVALID);
+    assert_false(rc_scope_any_open());
+}
+
 static void null_arguments_are_refused(void **state)
 {
     (void)state;
@@ -173,6 +191,7 @@ int main(void)
         cmocka_unit_test(a_fork_measures_itself),
         cmocka_unit_test(other_threads_and_forks_hide_no_spike),
         cmocka_unit_test(a_file_that_took_our_descriptor_is_not_written),
+        cmocka_unit_test(a_layout_that_overflows_is_refused),
         cmocka_unit_test(null_arguments_are_refused),
         cmocka_unit_test(sampling_sees_a_lasting_spike_and_says_so),
     };

@@ -85,8 +85,12 @@ static int visit(struct dl_phdr_info *object, size_t info_bytes, void *context)
 }
 
 /* Ahead of the program's own constructors, which may begin a scope. */
-__attribute__((constructor(101))) static void join(void)
+__attribute__((constructor(101))) void rc_os_copies_join(void)
 {
+    static bool done;
+    if (done)
+        return;
+    done = true;
     search found = {0};
     dl_iterate_phdr(visit, &found);
     if (!found.own_file)

@@ -1,0 +1,1 @@
+"""The commands that read files, which the executable hands to Python."""

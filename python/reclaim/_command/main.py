@@ -1,0 +1,65 @@
+"""Arguments and exit statuses."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import signal
+import sys
+import traceback
+from pathlib import Path
+
+from reclaim._errors import UsageError
+from reclaim._results import message
+
+_BAD_INPUT = 2
+_EXECUTABLE = Path(__file__).parents[1] / "bin" / "reclaim"
+
+
+def _report(words: list[str]) -> int:
+    from reclaim._command.report import report
+
+    about = "Summarises logs, merges the ranks of a job, and writes one HTML page with plots."
+    parser = argparse.ArgumentParser("reclaim report", description=about)
+    parser.add_argument("logs", nargs="+", metavar="LOG", help="{rank} in a name means every rank")
+    parser.add_argument("-o", "--output", metavar="FILE.html", help="default: the first log's name")
+    given = parser.parse_intermixed_args(words)
+    report(given.logs, given.output)
+    return 0
+
+
+def _compare(words: list[str]) -> int:
+    from reclaim._command.compare import compare
+
+    about = "Exits 1 if the RAM or GPU peak grew past the tolerance, and 2 if that can't be told."
+    parser = argparse.ArgumentParser("reclaim compare", description=about)
+    parser.add_argument("old", metavar="OLD.json", help="a summary from reclaim run --summary")
+    parser.add_argument("new", metavar="NEW.json")
+    parser.add_argument("--tolerance", default="10%", help="a share or a size (default: 10%%)")
+    given = parser.parse_args(words)
+    return compare(given.old, given.new, given.tolerance)
+
+
+def _hand_over(words: list[str]) -> int:
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)  # Python ignores it, and a command would inherit
+    try:
+        os.execv(_EXECUTABLE, ["reclaim", *words])
+    except OSError as error:
+        raise UsageError(f"can't run {_EXECUTABLE}: {error.strerror}.") from None
+
+
+def main(words: list[str]) -> int:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    command = {"report": _report, "compare": _compare}.get(words[0] if words else "")
+    try:
+        return command(words[1:]) if command else _hand_over(words)
+    except UsageError as error:
+        print(message(f"reclaim: {error}"), file=sys.stderr)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except Exception:  # Python's own status, 1, would tell CI that a peak grew
+        traceback.print_exc()
+    return _BAD_INPUT

@@ -1,0 +1,9 @@
+/* A plug-in with a copy of the static library inside it. */
+#include <reclaim.h>
+
+bool start_watching(void);
+
+bool start_watching(void)
+{
+    return rc_limit_set((uint64_t)1 << 40, NULL, NULL) == RC_OK;
+}
