@@ -6,6 +6,7 @@
 #define CLEAR_GAP_SECONDS 1.0 /* more than rounding or a busy machine would explain */
 #define RESTART_GAP_SECONDS 0.02
 #define ROUNDING_SECONDS 0.002
+#define LATEST_TIME 1e10 /* the year 2286: a later one is in another unit */
 
 static double gap_before(const rc_stint *stint, rc_stint_row row)
 {
@@ -26,6 +27,8 @@ static bool begins_another(const rc_stint *stint, rc_stint_row row)
 
 bool rc_stint_add(rc_stint *stint, rc_stint_row row)
 {
+    if (row.time > LATEST_TIME)
+        row.time = NAN;
     double seconds = row.seconds > 0 ? row.seconds : 0;
     if (stint->rows == 0) {
         stint->start_time = row.time - seconds;

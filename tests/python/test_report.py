@@ -143,7 +143,8 @@ class TestSummary:
 
     def test_rows_that_were_thinned_rounded_or_sorted(self):
         rows = list(log_rows(leak(5)))
-        for edited in rows[::10], [{**row, "time": "1.76E+09"} for row in rows]:
+        rounded = [{**row, "time": "1.76E+09"} for row in rows]
+        for edited in rows[::10], rounded, [{**row, "time": row["time"] * 1000} for row in rows]:
             assert "growing by 5.0 MiB/s" in report(write("a.csv", edited)).title
         assert "not judged" in report(write("a.csv", rows[::-1])).out
 

@@ -16,7 +16,6 @@ from reclaim._results import message
 
 MARK = b'<meta name="generator" content="reclaim report">'
 NO_PLOTS = "The plots need matplotlib: pip install matplotlib"
-_LAST_TIME = 2**35
 
 
 def _escape(text: str) -> str:
@@ -50,7 +49,7 @@ def page(found: Sequence[Series], summary_html: str, figures_html: str) -> str:
     more = f" and {len(paths) - 1} more" if paths[1:] else ""
     names = {series.name for series in found if series.name}
     program = f"{names.pop()} · " if len(names) == 1 else ""
-    start = min((t for s in found if 0 < (t := s.track.start_time) < _LAST_TIME), default=None)
+    start = min((t for s in found if (t := s.track.start_time) > 0), default=None)
     all_rows = f"<details><summary>All {len(found)}</summary>{{}}</details>"
     return Template(Path(__file__).with_name("page.html").read_text("utf-8")).substitute(
         subject=_escape(program + os.path.basename(paths[0]) + more),

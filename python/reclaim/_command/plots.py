@@ -122,7 +122,7 @@ def _scale_values(axes: Any, plot: Plot) -> None:
         bottom, top = (0 if low < high / 2 else low - high / 20), max(high, 1 << 20) * 1.05
         name, unit = ("GiB", 1 << 30) if high >= 2 << 30 else ("MiB", 1 << 20)
         ticks = MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(bottom / unit, top / unit)
-        axes.set_yticks(ticks * unit, [f"{tick:g} {name}" for tick in ticks])
+        axes.set_yticks([tick * unit for tick in ticks], [f"{tick:g} {name}" for tick in ticks])
         axes.set_ylim(bottom, top)
 
 

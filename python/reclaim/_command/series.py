@@ -94,8 +94,9 @@ def _read(path: str, rank: int | None, skipped: list[str], shared: bool = False)
             if found:
                 continue
             break
-        scope = row.get("scope") if "virtual_bytes" in row else ""
-        scope = scope if scope in ("tree", "rank") else ""
+        scope = ""
+        if "virtual_bytes" in row and "scope" in row:
+            scope = "rank" if row["scope"] in ("rank", "Rank", "RANK") else "tree"
         own = (_whole(row.get("rank")), _whole(row.get("pid"))) if scope or shared else (None, 0)
         series = current.get((scope, own))
         if series is None or not series.track.add(row):
