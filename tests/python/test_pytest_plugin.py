@@ -334,3 +334,10 @@ def test_a_damaged_baseline_names_the_cause(tmp_path, change, cause):
         (tmp_path / "base.json").write_text(text)
     with pytest.raises(ValueError, match=cause):
         peaks.read(tmp_path / "base.json")
+
+
+def test_the_manuals_example(tmp_path):
+    manual = (ROOT / "docs/testing.md").read_text()
+    source, sample = re.findall(r"```(?:python|json)\n(.*?)```", manual, re.S)
+    (tmp_path / "base.json").write_text(sample)
+    assert_as_named(run(tmp_path, "--reclaim-baseline=base.json", source=source), 3)

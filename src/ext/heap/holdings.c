@@ -2,10 +2,11 @@
 
 #include "ext/heap/heap.h"
 
-enum { HOST, GPU, POOLS };
+/* Bytes in each pool, and a count: of an object's references, or of a type's instances. */
+enum { HOST, GPU, COUNT, PARTS };
 
 typedef struct {
-    int64_t in[POOLS];
+    int64_t in[PARTS];
 } amount;
 
 /* Amounts by key. Starts as {0}. */
@@ -18,7 +19,7 @@ typedef struct {
     PyObject_HEAD
     ledger objects; /* the bytes under each */
     ledger names;   /* and under all the roots of one name, since a root has no address */
-    ledger types;   /* the count of instances, as HOST */
+    ledger types;
 } holdings_object;
 
 /* The sums over one snapshot. */
@@ -31,8 +32,8 @@ typedef struct {
 
 static void add(amount *sum, amount more, int sign)
 {
-    for (int pool = 0; pool < POOLS; pool++)
-        sum->in[pool] += sign * more.in[pool];
+    for (int part = 0; part < PARTS; part++)
+        sum->in[part] += sign * more.in[part];
 }
 
 static const amount *ledger_find(const ledger *book, uint64_t key)
@@ -114,6 +115,9 @@ static bool view_open(PyObject *heap, PyObject *labels, view *look)
         if (forest->parent[node] != node)
             add(&look->totals[forest->parent[node]], look->totals[node], 1);
     }
+    const rc_graph *graph = forest->graph;
+    for (rc_node node = 0; node < graph->count; node++)
+        look->totals[node].in[COUNT] = graph->first[node + 1] - graph->first[node];
     return true;
 }
 
@@ -128,7 +132,7 @@ static bool record(const view *look, ledger *objects, ledger *names, ledger *typ
         if (forest->parent[node] == node)
             ok = ledger_add(names, name_key(look, node), look->totals[node]);
         if (ok && object)
-            ok = ledger_add(types, (uintptr_t)Py_TYPE(object), (amount){{1}}) &&
+            ok = ledger_add(types, (uintptr_t)Py_TYPE(object), (amount){{[COUNT] = 1}}) &&
                  (!objects || ledger_add(objects, object_key(object), look->totals[node]));
     }
     return ok || PyErr_NoMemory();
@@ -178,7 +182,7 @@ static void find_gains(const holdings_object *old, const ledger *names, view *lo
             continue;
         amount most = ledger_get(names, name_key(look, node));
         add(&most, ledger_get(&old->names, name_key(look, node)), -1);
-        for (int pool = 0; pool < POOLS; pool++)
+        for (int pool = 0; pool <= GPU; pool++)
             if (look->gains[node].in[pool] > most.in[pool])
                 look->gains[node].in[pool] = most.in[pool];
     }
@@ -194,6 +198,7 @@ static amount excuse(view *look, PyObject *excused)
         if (node == RC_NO_NODE || !rc_forest_has(forest, node))
             continue;
         amount gain = look->gains[node];
+        gain.in[COUNT] = 0;
         add(&sum, gain, 1);
         for (rc_node below = RC_NO_NODE; node != below; below = node, node = forest->parent[node])
             add(&look->gains[node], gain, -1);
@@ -201,13 +206,13 @@ static amount excuse(view *look, PyObject *excused)
     return sum;
 }
 
-/* Follows most of the gain down to the object that it piles up in. It ends on a new object only if
- * there is no other like it, as at the head of a chain. */
+/* Follows most of the gain down to the object that it piles up in: one that has more items, or a
+ * new one with no other like it, as at the head of a chain. */
 static rc_node descend(const holdings_object *old, const view *look, rc_node node, int pool)
 {
     const rc_graph *graph = &look->heap->graph;
     int64_t enough = look->gains[node].in[pool] / 2 + 1;
-    for (;;) {
+    while (node < look->heap->roots.count || look->gains[node].in[COUNT] < 2) {
         rc_node older = RC_NO_NODE;
         rc_node newer = RC_NO_NODE;
         bool several = false;
@@ -227,6 +232,7 @@ static rc_node descend(const holdings_object *old, const view *look, rc_node nod
             return newer == RC_NO_NODE || several ? node : newer;
         node = older;
     }
+    return node;
 }
 
 static PyObject *list_holders(const holdings_object *old, const view *look, int64_t least_bytes)
@@ -251,8 +257,8 @@ static PyObject *list_types(const holdings_object *old, ledger *types, const vie
     for (rc_node node = 0; rows && node < look->heap->graph.count; node++) {
         PyObject *object = rc_heap_object(look->heap, node);
         uint64_t key = object ? (uintptr_t)Py_TYPE(object) : 0;
-        int64_t more = ledger_get(types, key).in[HOST] - ledger_get(&old->types, key).in[HOST];
-        if (object && more > 0 && ledger_add(types, key, (amount){{-more}}))
+        int64_t more = ledger_get(types, key).in[COUNT] - ledger_get(&old->types, key).in[COUNT];
+        if (object && more > 0 && ledger_add(types, key, (amount){{[COUNT] = -more}}))
             rc_list_add(&rows, Py_BuildValue("(OL)", Py_TYPE(object), (long long)more));
     }
     return rows;
