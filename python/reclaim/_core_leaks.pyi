@@ -3,8 +3,8 @@ from typing import Any
 
 from reclaim._core import Heap
 
-class Trend:
-    """Calls a function in rounds until it is known to leak or not. See src/leak/trend.h."""
+class Rounds:
+    """Calls a function in rounds until it is known to leak or not. See src/leak/rounds.h."""
 
     def __init__(
         self, calls: int, seconds: float, free_host: int | None, free_gpu: int | None, /

@@ -1,8 +1,8 @@
-/* Trend: calls a function in rounds, and reads the gauges in between. */
+/* Rounds: calls a function in rounds, and reads the gauges in between. */
 #include "ext/heap/holdings.h"
 #include "ext/records.h"
 
-#include "leak/trend.h"
+#include "leak/rounds.h"
 #include "os/os.h"
 #include "os/use.h"
 
@@ -11,31 +11,31 @@
 
 typedef struct {
     PyObject_HEAD
-    rc_trend trend;
+    rc_rounds rounds;
     rc_gauges gauges; /* as last read */
     uint64_t calls;   /* since then */
     uint64_t cost_ns;
-} trend_object;
+} rounds_object;
 
-static rc_trend *trend_of(PyObject *self)
+static rc_rounds *rounds_of(PyObject *self)
 {
-    return &((trend_object *)self)->trend;
+    return &((rounds_object *)self)->rounds;
 }
 
-static PyObject *trend_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
+static PyObject *rounds_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
 {
     unsigned long long calls;
     double seconds;
     PyObject *free_bytes[2];
     rc_reading host;
     rc_reading gpu;
-    if (!PyArg_ParseTuple(args, "KdOO:Trend", &calls, &seconds, &free_bytes[0], &free_bytes[1]) ||
+    if (!PyArg_ParseTuple(args, "KdOO:Rounds", &calls, &seconds, &free_bytes[0], &free_bytes[1]) ||
         !rc_reading_from_python(free_bytes[0], &host) ||
         !rc_reading_from_python(free_bytes[1], &gpu))
         return NULL;
     PyObject *self = type->tp_alloc(type, 0);
     if (self)
-        trend_of(self)->budget = (rc_leak_budget){
+        rounds_of(self)->budget = (rc_leak_budget){
             .calls = calls,
             .cost_ns = seconds >= 0 && seconds < 1e9 ? (uint64_t)(seconds * 1e9) : UINT64_MAX,
             .host_bytes = host.valid ? host.value / ROOM_DIVISOR : UINT64_MAX,
@@ -44,25 +44,25 @@ static PyObject *trend_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUS
     return self;
 }
 
-static PyObject *trend_repeat(PyObject *self, PyObject *function)
+static PyObject *rounds_repeat(PyObject *self, PyObject *function)
 {
-    trend_object *object = (trend_object *)self;
+    rounds_object *object = (rounds_object *)self;
     uint64_t start_ns = rc_os_now_ns();
     uint64_t cpu_ns = rc_os_cpu_ns();
-    for (uint64_t left = rc_trend_next_calls(&object->trend); left > 0; left--) {
+    for (uint64_t left = rc_rounds_next_calls(&object->rounds); left > 0; left--) {
         object->calls++;
         PyObject *result = PyObject_CallNoArgs(function);
         Py_XDECREF(result);
         if (!result || PyErr_CheckSignals() < 0)
             return NULL;
     }
-    object->cost_ns += rc_trend_cost_ns(rc_os_now_ns() - start_ns, rc_os_cpu_ns() - cpu_ns);
+    object->cost_ns += rc_rounds_cost_ns(rc_os_now_ns() - start_ns, rc_os_cpu_ns() - cpu_ns);
     Py_RETURN_NONE;
 }
 
-static PyObject *trend_read(PyObject *self, PyObject *args)
+static PyObject *rounds_read(PyObject *self, PyObject *args)
 {
-    trend_object *object = (trend_object *)self;
+    rounds_object *object = (rounds_object *)self;
     unsigned long long objects;
     unsigned long long gpu_bytes;
     if (!PyArg_ParseTuple(args, "KK:read", &objects, &gpu_bytes))
@@ -78,32 +78,32 @@ static PyObject *trend_read(PyObject *self, PyObject *args)
         [RC_GAUGE_MAPPED] = use.mapped_bytes,
     }};
     if (object->calls)
-        rc_trend_add(&object->trend, object->calls, object->cost_ns, &object->gauges, &now);
+        rc_rounds_add(&object->rounds, object->calls, object->cost_ns, &object->gauges, &now);
     object->gauges = now;
     object->calls = object->cost_ns = 0;
     Py_RETURN_NONE;
 }
 
-static PyObject *trend_is_open(PyObject *self, PyObject *Py_UNUSED(none))
+static PyObject *rounds_is_open(PyObject *self, PyObject *Py_UNUSED(none))
 {
-    return PyBool_FromLong(rc_trend_next_calls(trend_of(self)) > 0);
+    return PyBool_FromLong(rc_rounds_next_calls(rounds_of(self)) > 0);
 }
 
-static PyObject *trend_is_closing(PyObject *self, PyObject *Py_UNUSED(none))
+static PyObject *rounds_is_closing(PyObject *self, PyObject *Py_UNUSED(none))
 {
-    return PyBool_FromLong(rc_trend_is_closing(trend_of(self)));
+    return PyBool_FromLong(rc_rounds_is_closing(rounds_of(self)));
 }
 
-static PyObject *trend_calls(PyObject *self, PyObject *Py_UNUSED(none))
+static PyObject *rounds_calls(PyObject *self, PyObject *Py_UNUSED(none))
 {
-    return PyLong_FromUnsignedLongLong(trend_of(self)->calls + ((trend_object *)self)->calls);
+    return PyLong_FromUnsignedLongLong(rounds_of(self)->calls + ((rounds_object *)self)->calls);
 }
 
-static PyObject *trend_leaks(PyObject *self, PyObject *Py_UNUSED(none))
+static PyObject *rounds_leaks(PyObject *self, PyObject *Py_UNUSED(none))
 {
     PyObject *rates = PyList_New(0);
     for (rc_gauge gauge = 0; gauge < RC_GAUGE_COUNT; gauge++)
-        rc_list_add(&rates, PyFloat_FromDouble(rc_trend_leak(trend_of(self), gauge)));
+        rc_list_add(&rates, PyFloat_FromDouble(rc_rounds_leak(rounds_of(self), gauge)));
     return rates;
 }
 
@@ -114,27 +114,27 @@ static PyObject *take_text(rc_buffer *text)
     return result;
 }
 
-static PyObject *trend_describe(PyObject *self, PyObject *Py_UNUSED(none))
+static PyObject *rounds_describe(PyObject *self, PyObject *Py_UNUSED(none))
 {
     rc_buffer text = {0};
-    rc_trend_describe(trend_of(self), &text);
+    rc_rounds_describe(rounds_of(self), &text);
     return take_text(&text);
 }
 
-static PyMethodDef trend_methods[] = {
-    {"repeat", trend_repeat, METH_O, NULL},
-    {"read", trend_read, METH_VARARGS, NULL},
-    {"is_open", trend_is_open, METH_NOARGS, NULL},
-    {"is_closing", trend_is_closing, METH_NOARGS, NULL},
-    {"calls", trend_calls, METH_NOARGS, NULL},
-    {"leaks", trend_leaks, METH_NOARGS, NULL},
-    {"describe", trend_describe, METH_NOARGS, NULL},
+static PyMethodDef rounds_methods[] = {
+    {"repeat", rounds_repeat, METH_O, NULL},
+    {"read", rounds_read, METH_VARARGS, NULL},
+    {"is_open", rounds_is_open, METH_NOARGS, NULL},
+    {"is_closing", rounds_is_closing, METH_NOARGS, NULL},
+    {"calls", rounds_calls, METH_NOARGS, NULL},
+    {"leaks", rounds_leaks, METH_NOARGS, NULL},
+    {"describe", rounds_describe, METH_NOARGS, NULL},
     {0},
 };
 
-static PyTypeObject trend_type = {
-    RC_TYPE_HEAD,        .tp_name = "reclaim._core.Trend", .tp_basicsize = sizeof(trend_object),
-    .tp_new = trend_new, .tp_methods = trend_methods,
+static PyTypeObject rounds_type = {
+    RC_TYPE_HEAD,         .tp_name = "reclaim._core.Rounds", .tp_basicsize = sizeof(rounds_object),
+    .tp_new = rounds_new, .tp_methods = rounds_methods,
 };
 
 static PyObject *gain_text(PyObject *Py_UNUSED(module), PyObject *args)
@@ -163,7 +163,7 @@ static PyMethodDef functions[] = {
 
 int rc_ext_add_leaks(PyObject *module)
 {
-    if (PyModule_AddType(module, &trend_type) < 0 || rc_ext_add_holdings(module) < 0)
+    if (PyModule_AddType(module, &rounds_type) < 0 || rc_ext_add_holdings(module) < 0)
         return -1;
     return PyModule_AddFunctions(module, functions);
 }

@@ -1,5 +1,5 @@
 /* A leak's rates in words. The output doesn't depend on the locale. */
-#include "leak/trend.h"
+#include "leak/rounds.h"
 
 #include "text/units.h"
 
@@ -30,14 +30,14 @@ static void add_count(rc_buffer *out, double per_call)
         rc_buffer_printf(out, "+1 in %" PRIu64 " calls", nearest(1 / per_call));
 }
 
-void rc_trend_describe(const rc_trend *trend, rc_buffer *out)
+void rc_rounds_describe(const rc_rounds *rounds, rc_buffer *out)
 {
     static const char *const names[RC_GAUGE_COUNT] = {"GPU", "small Python objects", "C heap",
                                                       "resident RAM", "address space"};
     const char *separator = "";
     double host_bytes = 0;
     for (rc_gauge gauge = 0; gauge < RC_GAUGE_COUNT; gauge++) {
-        double per_call = rc_trend_leak(trend, gauge);
+        double per_call = rc_rounds_leak(rounds, gauge);
         bool host = gauge >= RC_GAUGE_HEAP;
         if (per_call <= (host ? 2 * host_bytes : 0)) /* a wider gauge that tells nothing new */
             continue;

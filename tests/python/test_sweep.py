@@ -69,6 +69,20 @@ def test_a_bad_trial_costs_only_itself_and_keeps_nothing():
     assert "wrapped" in trials._repr_html_() and "<b>" not in trials._repr_html_()
 
 
+@pytest.mark.parametrize("objects", [0, 30_000])
+def test_small_garbage_goes_too_however_old_it_got(objects):
+    alive = weakref.WeakSet()
+
+    def train(n):
+        found, model = len(alive), Model(1)
+        model.own = model
+        alive.add(model)
+        [[] for _ in range(objects)]
+        return found
+
+    assert [trial.metrics for trial in sweep(train, {"n": range(4)})] == [{"value": 0}] * 4
+
+
 def test_other_results_than_a_dict():
     results = [
         None,

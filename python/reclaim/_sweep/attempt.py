@@ -20,7 +20,7 @@ from reclaim._sweep.trials import Trial, as_data
 from reclaim.frameworks.pytorch import context
 
 _MOST_CHARACTERS = 500
-_LEAST_GARBAGE_BYTES = 1 << 20  # a collection is slow, and for less it can wait
+_LEAST_GARBAGE_BYTES = 1 << 20  # a full cleaning is slow, and for less it can wait
 
 
 class Job:
@@ -130,19 +130,31 @@ def attempt(job: Job) -> Trial | None:
     return Trial({}, seconds=used.seconds, cpu_seconds=used.cpu_seconds, **fields, **figures)
 
 
-_clean_bytes = 0  # resident, when this process was last known to hold no garbage
+_clean = (0, 0)  # resident bytes, and _promotions(), as they were after the last cleaning
+
+
+def _promotions() -> int:
+    """While this stands still, no object has reached the collector's oldest generation."""
+    return sum(generation["collections"] for generation in gc.get_stats()[1:])
+
+
+def _is_light(trial: Trial | None) -> bool:
+    if not trial or not trial.host.end or any(gpu.peak for gpu in trial.gpus.values()):
+        return False
+    least = min(_clean[0], trial.host.start or 0)
+    return trial.host.end < least + _LEAST_GARBAGE_BYTES and _promotions() == _clean[1]
 
 
 def clean_up(trial: Trial | None = None) -> None:
     """After `trial`, or else in any case. It leaves the caches to a trial that is still running."""
-    global _clean_bytes
-    if trial and trial.host.end and not any(gpu.peak for gpu in trial.gpus.values()):
-        _clean_bytes = min(_clean_bytes, trial.host.start or 0)
-        if trial.host.end < _clean_bytes + _LEAST_GARBAGE_BYTES:
-            return
+    global _clean
+    if _is_light(trial):
+        gc.collect(1)
+        _clean = _clean[0], _promotions()
+        return
     if _running or context.is_broken():
         gc.collect()
     else:
         _release.give_back(_release.open_account(from_zero=False))
     with measure() as now:
-        _clean_bytes = now.host.start or 0
+        _clean = now.host.start or 0, _promotions()

@@ -77,6 +77,8 @@ class Checks:
     @contextlib.contextmanager
     def _measured(self) -> Iterator[Meter]:
         """What earlier tests left goes first. Freed or reused meanwhile, it would hide the peak."""
+        if "last_value" in vars(sys):
+            self._least = None
         for name in _frontend.LAST_ERROR:
             vars(sys).pop(name, None)
         gc.collect(1)

@@ -60,8 +60,8 @@ def _sizes(host: float, gpu: float) -> str:
     return " and ".join(f"{pool} {_core.gain_text(n)}" for pool, n in pools.items() if n > 0)
 
 
-def _is_bounded(gains: _Gains, trend: _core.Trend) -> bool:
-    gpu, objects, heap, resident, mapped = trend.leaks()
+def _is_bounded(gains: _Gains, rounds: _core.Rounds) -> bool:
+    gpu, objects, heap, resident, mapped = rounds.leaks()
     if not (gpu or objects or heap or mapped):  # perhaps the pages of a buffer that was there
         return sum(row.host for row in (*gains.holders, gains.cached)) >= resident / 2
     return (
@@ -73,10 +73,10 @@ def _is_bounded(gains: _Gains, trend: _core.Trend) -> bool:
     )
 
 
-def _accusation(gains: _Gains, trend: _core.Trend) -> str:
-    gpu, _, heap, resident, mapped = trend.leaks()
+def _accusation(gains: _Gains, rounds: _core.Rounds) -> str:
+    gpu, _, heap, resident, mapped = rounds.leaks()
     sheet, holders = _core.Sheet(), gains.holders
-    sheet.note("each call", f"{trend.describe()}; still so after {trend.calls():,} calls")
+    sheet.note("each call", f"{rounds.describe()}; still so after {rounds.calls():,} calls")
     for row in holders:
         sheet.note("held by", f"{row.path}  ({_sizes(row.host, row.gpu)} a call)")
     most = max(gains.types.values(), default=0)
@@ -111,8 +111,8 @@ class Suspects:
     def _survey(self) -> Survey:
         return Survey(self._names(), FOLD_NOTHING, caller=self._caller, held=self._lengths)
 
-    def _gains(self, survey: Survey, trend: _core.Trend) -> _Gains:
-        calls, (_, objects, *host) = trend.calls() - self._calls, trend.leaks()
+    def _gains(self, survey: Survey, rounds: _core.Rounds) -> _Gains:
+        calls, (_, objects, *host) = rounds.calls() - self._calls, rounds.leaks()
         more = [
             (cache, n - self._lengths[0].get(id(cache), n)) for cache, n in _bounded_caches(survey)
         ]
@@ -135,8 +135,8 @@ class Suspects:
             sum(entries for _, entries in more if entries > 0) / calls,
         )
 
-    def accuse(self, trend: _core.Trend) -> str | None:
+    def accuse(self, rounds: _core.Rounds) -> str | None:
         """The failure's text, or None if it is only a bounded cache or a buffer that fills."""
         with self._survey() as survey:
-            gains = self._gains(survey, trend)
-        return None if _is_bounded(gains, trend) else _accusation(gains, trend)
+            gains = self._gains(survey, rounds)
+        return None if _is_bounded(gains, rounds) else _accusation(gains, rounds)

@@ -1,4 +1,4 @@
-"""Repeating a call until it is known whether it leaks. src/leak/trend.h has the rules."""
+"""Repeating a call until it is known whether it leaks. src/leak/rounds.h has the rules."""
 
 from __future__ import annotations
 
@@ -44,20 +44,20 @@ def _small_objects() -> int:
     return sys.getallocatedblocks() - int(immortal)
 
 
-def _read(trend: _core.Trend) -> None:
+def _read(rounds: _core.Rounds) -> None:
     (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
     # What a finalizer or native code lets go of can leave more garbage.
     if gc.collect():
         gc.collect()
     gpu = sum(gpu.end for gpu in standing().gpus.values())
-    trend.read(_small_objects(), gpu)
+    rounds.read(_small_objects(), gpu)
 
 
-def _start(patience: Patience) -> _core.Trend:
+def _start(patience: Patience) -> _core.Rounds:
     gpus = standing().gpus.values()
     free = [gpu.capacity - gpu.end - (gpu.other or 0) for gpu in gpus if gpu.capacity]
     free_gpu = max(0, min(free)) if free else None
-    return _core.Trend(patience.max_calls, patience.max_seconds, _core.host_room()[1], free_gpu)
+    return _core.Rounds(patience.max_calls, patience.max_seconds, _core.host_room()[1], free_gpu)
 
 
 def find_leak(
@@ -68,18 +68,18 @@ def find_leak(
 ) -> str | None:
     """Says what a warmed-up `call` leaks, if anything. A holder's path starts at one of `names`."""
     __tracebackhide__ = True
-    trend, suspects = _start(patience), None
+    rounds, suspects = _start(patience), None
     with unrecorded(call) as quiet_call:
-        _read(trend)
-        while trend.is_open():
-            if suspects is None and trend.is_closing():
-                suspects = Suspects(names, caller, trend.calls())
-                _read(trend)  # looking takes memory too
+        _read(rounds)
+        while rounds.is_open():
+            if suspects is None and rounds.is_closing():
+                suspects = Suspects(names, caller, rounds.calls())
+                _read(rounds)  # looking takes memory too
             try:
-                trend.repeat(quiet_call)
+                rounds.repeat(quiet_call)
             except Exception as error:
-                number = patience.warmup + trend.calls()
+                number = patience.warmup + rounds.calls()
                 error.add_note(f"reclaim: this was call {number:,} of a check for leaks.")
                 raise
-            _read(trend)
-        return suspects.accuse(trend) if suspects and any(trend.leaks()) else None
+            _read(rounds)
+        return suspects.accuse(rounds) if suspects and any(rounds.leaks()) else None

@@ -1,7 +1,7 @@
 /* The verdict on made-up functions, and the gauges of this process. */
 #include "support.h"
 
-#include "leak/trend.h"
+#include "leak/rounds.h"
 #include "os/use.h"
 
 #define SECOND ((uint64_t)1000000000)
@@ -27,23 +27,23 @@ static rc_gauges level(const subject *function, uint64_t calls, uint64_t seed)
     return now;
 }
 
-static rc_trend judge(subject function, uint64_t seed)
+static rc_rounds judge(subject function, uint64_t seed)
 {
     uint64_t room = function.room_bytes ? function.room_bytes : UINT64_MAX;
-    rc_trend trend = {.budget = {10000, 5 * SECOND, room, room}};
-    for (uint64_t calls = 0; (calls = rc_trend_next_calls(&trend));) {
-        rc_gauges before = level(&function, trend.calls, seed);
-        rc_gauges after = level(&function, trend.calls + calls, seed);
-        rc_trend_add(&trend, calls, calls * function.cost_ns, &before, &after);
-        assert_in_range(trend.rounds, 1, 20);
+    rc_rounds rounds = {.budget = {10000, 5 * SECOND, room, room}};
+    for (uint64_t calls = 0; (calls = rc_rounds_next_calls(&rounds));) {
+        rc_gauges before = level(&function, rounds.calls, seed);
+        rc_gauges after = level(&function, rounds.calls + calls, seed);
+        rc_rounds_add(&rounds, calls, calls * function.cost_ns, &before, &after);
+        assert_in_range(rounds.count, 1, 20);
     }
-    return trend;
+    return rounds;
 }
 
 static bool leaks(subject function, uint64_t seed)
 {
-    rc_trend trend = judge(function, seed);
-    return rc_trend_leak(&trend, function.gauge) > 0;
+    rc_rounds rounds = judge(function, seed);
+    return rc_rounds_leak(&rounds, function.gauge) > 0;
 }
 
 static void a_still_function_passes_in_few_calls(void **state)
@@ -86,26 +86,26 @@ static void a_large_leak_is_stopped_within_its_room(void **state)
 {
     (void)state;
     for (uint64_t size = RC_MIB; size <= 64 * RC_MIB; size *= 2) {
-        rc_trend trend = judge((subject){RC_GAUGE_GPU, size, 0, MICROSECOND, 0, 256 * RC_MIB}, 0);
-        assert_true(rc_trend_leak(&trend, RC_GAUGE_GPU) == (double)size);
-        assert_in_range(trend.calls * size, 0, 512 * RC_MIB);
+        rc_rounds rounds = judge((subject){RC_GAUGE_GPU, size, 0, MICROSECOND, 0, 256 * RC_MIB}, 0);
+        assert_true(rc_rounds_leak(&rounds, RC_GAUGE_GPU) == (double)size);
+        assert_in_range(rounds.calls * size, 0, 512 * RC_MIB);
     }
 }
 
 static void waiting_costs_less_than_working(void **state)
 {
     (void)state;
-    assert_int_equal(rc_trend_cost_ns(600, 0), 100);
-    assert_int_equal(rc_trend_cost_ns(600, 200), 200);
-    assert_int_equal(rc_trend_cost_ns(600, 1200), 600);
+    assert_int_equal(rc_rounds_cost_ns(600, 0), 100);
+    assert_int_equal(rc_rounds_cost_ns(600, 200), 200);
+    assert_int_equal(rc_rounds_cost_ns(600, 1200), 600);
 }
 
 static void rates_are_described(void **state)
 {
     (void)state;
     rc_buffer text = {0};
-    rc_trend trend = judge((subject){RC_GAUGE_HEAP, 96, .cost_ns = MICROSECOND}, 0);
-    rc_trend_describe(&trend, &text);
+    rc_rounds rounds = judge((subject){RC_GAUGE_HEAP, 96, .cost_ns = MICROSECOND}, 0);
+    rc_rounds_describe(&rounds, &text);
     rc_leak_add_bytes(&text, 20 * RC_KIB);
     rc_leak_add_bytes(&text, RC_MIB - 1);
     assert_string_equal(rc_buffer_text(&text), "C heap +96 B+20 KiB+1.0 MiB");
