@@ -119,6 +119,14 @@ size_t rc_driver_list(rc_card *out, size_t room)
     return found;
 }
 
+rc_reading rc_driver_start_code(void)
+{
+    rc_os_lock(RC_LOCK_DRIVER);
+    rc_reading code = usable() ? rc_nvml_start_code() : RC_UNKNOWN;
+    rc_os_unlock(RC_LOCK_DRIVER);
+    return code;
+}
+
 rc_card_load rc_driver_card_load(unsigned index)
 {
     rc_os_lock(RC_LOCK_DRIVER);

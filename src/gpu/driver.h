@@ -40,6 +40,9 @@ size_t rc_driver_list(rc_card *out, size_t room);
 
 /* For a program that watches others, and so knows a card by nvidia-smi's number for it. */
 
+/* What NVML's start returned: 0 for success. Unknown if the library is not installed. */
+rc_reading rc_driver_start_code(void);
+
 rc_card_load rc_driver_card_load(unsigned index);
 
 /* Appends an rc_card_user for each process that computes on the card.

@@ -25,6 +25,7 @@ typedef struct {
 
 static rc_nvml_calls nvml;
 static bool tried;
+static rc_reading start_code;
 
 /* A name without its suffix gives the old ABI, so each is spelt out. */
 static void bind(void *library)
@@ -57,8 +58,16 @@ static void load(void)
     for (const char *const *name = rc_os_nvml_libraries; *name && !library; name++)
         library = rc_os_library_load(*name);
     rc_os_function init = library ? rc_os_library_symbol(library, "nvmlInit_v2") : NULL;
-    if (init && ((int (*)(void))init)() == 0)
+    if (init)
+        start_code = rc_known((unsigned)((int (*)(void))init)());
+    if (init && start_code.value == 0)
         bind(library);
+}
+
+rc_reading rc_nvml_start_code(void)
+{
+    load();
+    return start_code;
 }
 
 void rc_nvml_substitute(const rc_nvml_calls *calls)

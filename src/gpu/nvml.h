@@ -37,6 +37,7 @@ typedef struct {
 /* Uses these calls in place of the installed library's, for tests. */
 void rc_nvml_substitute(const rc_nvml_calls *calls);
 
+rc_reading rc_nvml_start_code(void); /* as rc_driver_start_code */
 unsigned rc_nvml_count(void);
 rc_nvml_device rc_nvml_by_index(unsigned index); /* NULL if there is none */
 rc_nvml_device rc_nvml_by_uuid(const char *uuid);

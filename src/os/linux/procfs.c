@@ -26,21 +26,54 @@ rc_status rc_procfs_reread(int fd, rc_buffer *out)
     return RC_ERR_NOMEM;
 }
 
-rc_status rc_procfs_read(rc_buffer *out, const char *format, ...)
+static rc_status read_file(const char *path, rc_buffer *out)
 {
-    char path[PATH_MAX];
-    va_list values;
-    va_start(values, format);
-    int length = vsnprintf(path, sizeof path, format, values);
-    va_end(values);
-    rc_buffer_truncate(out, 0);
-    if (length < 0 || (size_t)length >= sizeof path)
-        return RC_ERR_LIMIT;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return rc_status_from_errno(errno);
     rc_status status = rc_procfs_reread(fd, out);
     close(fd);
+    return status;
+}
+
+static rc_status read_link(const char *path, rc_buffer *out)
+{
+    char target[PATH_MAX];
+    ssize_t count = readlink(path, target, sizeof target);
+    if (count < 0)
+        return rc_status_from_errno(errno);
+    rc_buffer_append(out, target, (size_t)count);
+    return rc_buffer_status(out);
+}
+
+typedef rc_status (*reader)(const char *path, rc_buffer *out);
+
+static rc_status read_at(reader take, rc_buffer *out, const char *format, va_list values)
+    RC_PRINTF(3, 0);
+
+static rc_status read_at(reader take, rc_buffer *out, const char *format, va_list values)
+{
+    char path[PATH_MAX];
+    int length = vsnprintf(path, sizeof path, format, values);
+    rc_buffer_truncate(out, 0);
+    return length < 0 || (size_t)length >= sizeof path ? RC_ERR_LIMIT : take(path, out);
+}
+
+rc_status rc_procfs_read(rc_buffer *out, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    rc_status status = read_at(read_file, out, format, values);
+    va_end(values);
+    return status;
+}
+
+rc_status rc_procfs_read_link(rc_buffer *out, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    rc_status status = read_at(read_link, out, format, values);
+    va_end(values);
     return status;
 }
 

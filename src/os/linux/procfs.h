@@ -7,6 +7,9 @@
 /* Replaces the content of `out` with the file whose path is given as for printf. */
 rc_status rc_procfs_read(rc_buffer *out, const char *format, ...) RC_PRINTF(2, 3);
 
+/* The same for where a link leads. */
+rc_status rc_procfs_read_link(rc_buffer *out, const char *format, ...) RC_PRINTF(2, 3);
+
 /* Replaces the content of `out` with that of an open file, from its beginning. */
 rc_status rc_procfs_reread(int fd, rc_buffer *out);
 

@@ -1,6 +1,7 @@
 /* This process's resident size and its peak. */
 #include "os/linux/procfs.h"
 #include "os/os.h"
+#include "os/spikes.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -113,10 +114,12 @@ static bool restart_took_effect(const rc_os_memory *before)
 rc_status rc_os_restart_peak(rc_os_memory *out, uint64_t *ceiling_bytes)
 {
     int fd = descriptor(&clear_refs_file);
+    rc_os_spikes_connect();
     uint64_t faults = page_faults();
     rc_status status = rc_os_read_memory(out);
     if (status != RC_OK)
         return status;
+    rc_os_spikes_post(out->peak_bytes.value);
     if (fd < 0 || !out->peak_bytes.valid || write(fd, "5", 1) != 1)
         return RC_ERR_UNSUPPORTED;
     /* Memory becomes resident by faults. There are none unless this thread lost the CPU. */

@@ -1,0 +1,54 @@
+#include "cli/say.h"
+
+#include "os/terminal.h"
+#include "text/escape.h"
+
+#include <errno.h>
+#include <string.h>
+
+static void say_text(rc_buffer *text)
+{
+    rc_buffer_add(text, "\n");
+    rc_os_stream_write(RC_STANDARD_ERROR, text->data, text->length);
+    rc_buffer_free(text);
+}
+
+void rc_say(const char *format, ...)
+{
+    rc_buffer raw = {0};
+    va_list values;
+    va_start(values, format);
+    rc_buffer_vprintf(&raw, format, values);
+    va_end(values);
+    rc_buffer line = {0};
+    rc_buffer_add(&line, "reclaim: ");
+    rc_escape_controls(&line, rc_buffer_text(&raw));
+    rc_buffer_free(&raw);
+    say_text(&line);
+}
+
+void rc_say_sheet(rc_sheet *sheet)
+{
+    rc_buffer text = {0};
+    rc_sheet_to_text(sheet, &text);
+    rc_sheet_free(sheet);
+    say_text(&text);
+}
+
+bool rc_print_more(rc_buffer *text, int *status)
+{
+    int error =
+        text->failed ? ENOMEM : rc_os_stream_write(RC_STANDARD_OUTPUT, text->data, text->length);
+    rc_buffer_free(text);
+    *status = error && error != EPIPE;
+    if (*status)
+        rc_say("can't write to standard output: %s.", strerror(error));
+    return !error;
+}
+
+int rc_print(rc_buffer *text)
+{
+    int status;
+    rc_print_more(text, &status);
+    return status;
+}

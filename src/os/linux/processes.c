@@ -1,0 +1,224 @@
+/* Finding processes, and their state. */
+#include "os/files.h"
+#include "os/linux/process_files.h"
+#include "os/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+    STATE = 3,
+    PARENT = 4,
+    FLAGS = 9,
+    MINOR_FAULTS = 10,
+    CHILDREN_MINOR_FAULTS = 11,
+    MAJOR_FAULTS = 12,
+    FIRST_TIME = 14,
+    LAST_TIME = 17,
+    THREADS = 20,
+    START = 22,
+    VIRTUAL = 23,
+    RESIDENT = 24,
+    IGNORED_SIGNALS = 33,
+    EXIT_SIGNAL = 38,
+    ENVIRONMENT_END = 51,
+    FIELDS
+};
+
+enum {
+    FORKED_FLAG = 0x40,   /* PF_FORKNOEXEC */
+    MOST_KEPT_FILE = 200, /* a large tree must not use up the descriptors */
+    STAT_BYTES = 1200     /* 52 fields of 20 digits, and a name */
+};
+
+#define FIRST_PID_NAMESPACE 0xEFFFFFFCU
+
+int rc_process_open(int64_t pid, const char *name)
+{
+    char path[96];
+    (void)snprintf(path, sizeof path, "/proc/%lld/%s", (long long)pid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+rc_status rc_process_read(int64_t pid, const char *name, int *kept, char *text, size_t room)
+{
+    int fd = kept && *kept >= 0 ? *kept : rc_process_open(pid, name);
+    ssize_t count = fd < 0 ? -1 : pread(fd, text, room - 1, 0);
+    int error = errno;
+    if (kept && fd <= MOST_KEPT_FILE)
+        *kept = fd;
+    else if (fd >= 0)
+        close(fd);
+    if (count < 0)
+        return rc_status_from_errno(error);
+    text[count] = '\0';
+    return RC_OK;
+}
+
+static void fill_state(const uint64_t *fields, char letter, rc_process_state *out)
+{
+    out->parent = (int64_t)fields[PARENT];
+    out->start_ticks = fields[START];
+    /* A process lives on after its first thread, which is then shown as a zombie. */
+    out->ended = (letter == 'Z' || letter == 'X') && fields[THREADS] <= 1;
+    out->stopped = letter == 'T';
+    out->forked = fields[FLAGS] & FORKED_FLAG;
+    out->may_have_had_child =
+        fields[CHILDREN_MINOR_FAULTS] > 0 || (fields[IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1);
+    out->program = fields[ENVIRONMENT_END];
+    out->faults = fields[MINOR_FAULTS] + fields[MAJOR_FAULTS];
+    uint64_t tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
+    for (int i = FIRST_TIME; i <= LAST_TIME; i++)
+        out->cpu_ns += fields[i] * tick_ns;
+    out->virtual_bytes = fields[VIRTUAL];
+    out->rough_resident_bytes = fields[RESIDENT] * rc_os_page_bytes();
+}
+
+static rc_status read_state(int64_t pid, int *kept, rc_process_state *out)
+{
+    char text[STAT_BYTES];
+    rc_status status = rc_process_read(pid, "stat", kept, text, sizeof text);
+    if (status != RC_OK)
+        return status;
+    const char *name = strchr(text, '(');
+    char *rest = strrchr(text, ')');
+    if (!name || !rest || rest < name || !rest[1] || !rest[2])
+        return RC_ERR_PARSE;
+    *out = (rc_process_state){.pid = pid};
+    memcpy(out->name, name + 1, rc_min((size_t)(rest - name) - 1, sizeof out->name - 1));
+    char letter = rest[2];
+    rest += 3;
+    uint64_t fields[FIELDS] = {0};
+    for (int i = STATE + 1; i < FIELDS && *rest == ' '; i++)
+        fields[i] = strtoull(rest, &rest, 10);
+    fill_state(fields, letter, out);
+    return fields[EXIT_SIGNAL] == UINT64_MAX ? RC_ERR_GONE : RC_OK; /* -1 marks a thread */
+}
+
+rc_status rc_os_process_look(int64_t pid, rc_process_state *out)
+{
+    return read_state(pid, NULL, out);
+}
+
+rc_process rc_os_process_follow(const rc_process_state *state)
+{
+    return (rc_process){*state, -1, -1};
+}
+
+void rc_os_process_let_go(rc_process *process)
+{
+    if (process->state_file >= 0)
+        close(process->state_file);
+    if (process->memory_file >= 0)
+        close(process->memory_file);
+    process->state_file = process->memory_file = -1;
+}
+
+bool rc_os_process_is_there(const rc_process *process)
+{
+    rc_process_state now;
+    return rc_os_process_look(process->state.pid, &now) == RC_OK &&
+           now.start_ticks == process->state.start_ticks;
+}
+
+rc_status rc_os_process_refresh(rc_process *process)
+{
+    rc_process_state now;
+    rc_status status = read_state(process->state.pid, &process->state_file, &now);
+    if (status != RC_OK)
+        return status;
+    if (now.start_ticks != process->state.start_ticks)
+        return RC_ERR_GONE;
+    process->state = now;
+    return RC_OK;
+}
+
+/* A descriptor can't come to mean another process. Before Linux 5.1 there is only the id. */
+static int send_signal(int folder, int64_t pid, int signal)
+{
+#ifdef SYS_pidfd_send_signal
+    long result = syscall(SYS_pidfd_send_signal, folder, signal, NULL, 0);
+    if (result == 0 || errno == ESRCH)
+        return (int)result;
+#endif
+    (void)folder;
+    return kill((pid_t)pid, signal);
+}
+
+rc_status rc_os_process_end(const rc_process *process, bool force)
+{
+    int64_t pid = process->state.pid;
+    int folder = rc_process_open(pid, "");
+    rc_status status = rc_os_process_is_there(process) ? RC_OK : RC_ERR_GONE;
+    if (status == RC_OK && send_signal(folder, pid, force ? SIGKILL : SIGTERM) != 0)
+        status = rc_status_from_errno(errno);
+    if (status == RC_OK && process->state.stopped && !force)
+        send_signal(folder, pid, SIGCONT);
+    if (folder >= 0)
+        close(folder);
+    return status;
+}
+
+static rc_status add_pid(const char *name, void *pids)
+{
+    int64_t pid = strtoll(name, NULL, 10);
+    int64_t *item = pid > 0 ? rc_array_push(pids, sizeof pid) : NULL;
+    if (item)
+        *item = pid;
+    return item || pid <= 0 ? RC_OK : RC_ERR_NOMEM;
+}
+
+rc_status rc_os_processes_list(rc_array *pids)
+{
+    return rc_os_folder_list("/proc", add_pid, pids);
+}
+
+rc_reading rc_os_newest_pid(void)
+{
+    static int fd = -1;
+    if (fd < 0)
+        fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    char text[128];
+    ssize_t count = pread(fd, text, sizeof text - 1, 0);
+    text[count > 0 ? count : 0] = '\0';
+    rc_reading newest = rc_procfs_number(rc_procfs_skip_words(text, 4));
+    return newest.value > 0 ? newest : RC_UNKNOWN; /* a sandbox may always say 0 */
+}
+
+bool rc_os_pids_are_global(void)
+{
+    struct stat info;
+    return stat("/proc/self/ns/pid", &info) == 0 && info.st_ino == FIRST_PID_NAMESPACE;
+}
+
+rc_status rc_os_process_arguments(int64_t pid, rc_buffer *out)
+{
+    return rc_procfs_read(out, "/proc/%lld/cmdline", (long long)pid);
+}
+
+rc_status rc_os_process_environment(int64_t pid, rc_buffer *out)
+{
+    return rc_procfs_read(out, "/proc/%lld/environ", (long long)pid);
+}
+
+rc_status rc_os_process_folder(int64_t pid, rc_buffer *out)
+{
+    return rc_procfs_read_link(out, "/proc/%lld/cwd", (long long)pid);
+}
+
+bool rc_os_process_is_users(int64_t pid)
+{
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/%lld", (long long)pid);
+    struct stat info;
+    return stat(path, &info) == 0 && info.st_uid == geteuid();
+}

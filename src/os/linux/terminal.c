@@ -1,0 +1,148 @@
+#include "os/terminal.h"
+
+#include "os/linux/signals.h"
+#include "os/os.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <termios.h>
+#include <unistd.h>
+
+/* The other screen, no cursor, and no wrapping of long lines. */
+#define TAKE_SCREEN "\033[?1049h\033[?25l\033[?7l"
+#define GIVE_SCREEN "\033[?7h\033[?25h\033[?1049l"
+
+static int signals = -1;
+static bool wants_screen;
+static bool has_screen;
+static bool has_keys;
+static struct termios users_modes;
+
+int rc_os_stream_write(rc_stream stream, const char *bytes, size_t count)
+{
+    while (count > 0) {
+        ssize_t written = write((int)stream, bytes, count);
+        if (written >= 0) {
+            bytes += written;
+            count -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = (int)stream, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return errno;
+        }
+    }
+    return 0;
+}
+
+bool rc_os_has_screen(void)
+{
+    const char *kind = getenv("TERM");
+    pid_t foreground = tcgetpgrp(STDOUT_FILENO);
+    return isatty(STDOUT_FILENO) && kind && *kind && strcmp(kind, "dumb") != 0 &&
+           (foreground < 0 || foreground == getpgrp());
+}
+
+/* By its name: the locale itself is often not installed in a container. */
+bool rc_os_shows_unicode(void)
+{
+    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < RC_COUNT(variables); i++) {
+        const char *name = getenv(variables[i]);
+        if (name && *name)
+            return strcasestr(name, "UTF-8") || strcasestr(name, "UTF8");
+    }
+    return false;
+}
+
+rc_screen_size rc_os_screen_size(void)
+{
+    struct winsize size = {0};
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    return (rc_screen_size){size.ws_col ? size.ws_col : 80, size.ws_row ? size.ws_row : 24};
+}
+
+static void take_screen(void)
+{
+    has_screen = wants_screen && rc_os_has_screen();
+    has_keys = has_screen && tcgetattr(STDIN_FILENO, &users_modes) == 0;
+    if (has_keys) {
+        struct termios ours = users_modes;
+        ours.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+        ours.c_cc[VMIN] = 1;
+        ours.c_cc[VTIME] = 0;
+        tcsetattr(STDIN_FILENO, TCSANOW, &ours);
+    }
+    if (has_screen)
+        rc_os_stream_write(RC_STANDARD_OUTPUT, TAKE_SCREEN, strlen(TAKE_SCREEN));
+}
+
+void rc_os_screen_begin(bool whole)
+{
+    static const int taken[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < RC_COUNT(taken); i++) {
+        struct sigaction action;
+        if (sigaction(taken[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&set, taken[i]); /* one that nohup ignores stays ignored */
+    }
+    signals = signalfd(-1, &set, SFD_CLOEXEC);
+    if (signals >= 0)
+        sigprocmask(SIG_BLOCK, &set, NULL);
+    wants_screen = whole;
+    take_screen();
+}
+
+void rc_os_screen_end(void)
+{
+    if (has_screen)
+        rc_os_stream_write(RC_STANDARD_OUTPUT, GIVE_SCREEN, strlen(GIVE_SCREEN));
+    if (has_keys)
+        tcsetattr(STDIN_FILENO, TCSANOW, &users_modes);
+    has_screen = has_keys = false;
+}
+
+static rc_screen_event take_signal(void)
+{
+    struct signalfd_siginfo signal;
+    if (read(signals, &signal, sizeof signal) != sizeof signal)
+        return RC_SCREEN_QUIT;
+    if (signal.ssi_signo == SIGWINCH)
+        return RC_SCREEN_REDRAW;
+    if (signal.ssi_signo != SIGTSTP && signal.ssi_signo != SIGCONT)
+        return RC_SCREEN_QUIT;
+    if (signal.ssi_signo == SIGTSTP) {
+        rc_os_screen_end();
+        rc_signal_suffer(SIGTSTP);
+    }
+    if (!has_screen)
+        take_screen();
+    return RC_SCREEN_REDRAW;
+}
+
+static rc_screen_event take_keys(void)
+{
+    char keys[64];
+    ssize_t count = read(STDIN_FILENO, keys, sizeof keys);
+    bool quit = count <= 0 || memchr(keys, 'q', (size_t)count) || memchr(keys, 'Q', (size_t)count);
+    return quit ? RC_SCREEN_QUIT : RC_SCREEN_REDRAW;
+}
+
+rc_screen_event rc_os_screen_wait(uint64_t until_ns)
+{
+    struct pollfd sources[] = {
+        {.fd = signals, .events = POLLIN},
+        {.fd = has_keys ? STDIN_FILENO : -1, .events = POLLIN},
+        {.fd = STDOUT_FILENO},
+    };
+    struct timespec nap = rc_nap_until(until_ns);
+    if (ppoll(sources, RC_COUNT(sources), &nap, NULL) <= 0)
+        return RC_SCREEN_TIME;
+    if (sources[0].revents)
+        return take_signal();
+    return sources[1].revents ? take_keys() : RC_SCREEN_QUIT;
+}
