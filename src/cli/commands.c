@@ -23,8 +23,8 @@ static const rc_command run = {
         {
             {"log", "FILE", "add a row for each interval to a .csv or .jsonl file", 0},
             {"summary", "FILE", "write the summary as JSON, for reclaim compare", 0},
-            {"limit", "SIZE", "stop all the processes past this much RAM, such as 8G or 90%", 0},
-            {"grace", "TIME", "how long they have between SIGTERM and SIGKILL (default 3s)", 0},
+            {"limit", "SIZE", "stop all its processes past this much RAM: 8G, or 90%", 0},
+            {"grace", "TIME", "from SIGTERM to SIGKILL at the limit (default 3s)", 0},
             {"interval", "TIME", "between samples (default 100ms, longer for a large tree)", 0},
             {"wait", NULL, "wait also for processes that outlive the command", 0},
             {"quiet", NULL, "print no summary", 'q'},
@@ -35,7 +35,7 @@ static const rc_command run = {
 
 static const rc_command watch = {
     .name = "watch",
-    .summary = "show live which notebook, or which process, holds the RAM and the GPU",
+    .summary = "show live which notebook or process holds the RAM and the GPU",
     .usage = "[PID]",
     .about = "Without a PID, lists your Jupyter kernels by notebook, each with its child "
              "processes, and whatever else holds GPU memory. With a PID, shows that process and "
@@ -87,7 +87,7 @@ static const rc_command compare = {
 
 static const rc_command doctor = {
     .name = "doctor",
-    .summary = "say what can be measured here, how exactly, and how to get the rest",
+    .summary = "say what is exact here, what is sampled and what is missing",
     .about = "Tries each kind of measurement on this machine, and says whether it is exact, "
              "sampled or missing, with the cure.\n"
              "The exit status is 0 if RAM can be measured, and otherwise 1.",

@@ -88,7 +88,7 @@ static void check_trees(rc_sheet *sheet, rc_process *self)
     uint64_t others_bytes[RC_PAGES_KINDS];
     if (rc_os_process_walk(self, others_bytes) == RC_OK)
         add(sheet, "RAM, several processes", SAMPLED,
-            "for an exact peak, give each process or rank its own reclaim run",
+            "give each process or rank its own reclaim run",
             "shared pages count once; the kernel keeps no peak for their sum");
     else
         add(sheet, "RAM, several processes", MISSING, LEAVE_SANDBOX,

@@ -75,7 +75,7 @@ static void put_outcome(rc_buffer *out, const rc_run *run)
     rc_buffer_add(out, "[");
     for (char **word = run->command; *word; word++) {
         separate(out, " ");
-        rc_spell_json_name(out, *word, strlen(*word));
+        rc_spell_json(out, rc_datum_text(*word));
     }
     rc_buffer_add(out, "]");
     put(out, "started", run->started);

@@ -9,6 +9,7 @@ void rc_tally_raise(rc_tally *tally, uint64_t peak_bytes)
 {
     if (peak_bytes > tally->peak.peak_bytes)
         tally->peak.peak_bytes = tally->stretch.peak_bytes = peak_bytes;
+    tally->peak.virtual_peak_bytes = rc_max(tally->peak.virtual_peak_bytes, peak_bytes);
 }
 
 static void add_to_peaks(rc_tally *tally, const rc_tree_figures *figures)
