@@ -157,7 +157,7 @@ static bool add_value(track_object *track, PyObject *name, double value)
     if (curve->is_figure && !can_be_figure(value))
         return true;
     const rc_stint *stint = &track->stint;
-    if (curve->trend)
+    if (curve->trend && value > 0) /* as `run` does: a card that was let go has no trend */
         rc_trend_add(curve->trend, stint->elapsed_seconds, (uint64_t)value);
     double weight = isnan(stint->last.seconds) ? 1 : stint->last.seconds;
     if (rc_curve_add(&curve->curve, stint->elapsed_seconds, weight, value) != RC_OK)

@@ -80,6 +80,8 @@ class TestSummary:
         outcome = report(write("a.csv", run_rows(flat, **cards)))
         assert outcome.title == "a.csv: GPU 1 memory is growing by 2.0 MiB/s."
         assert "1.2 GiB on GPU 0 11%" in outcome.line("a.csv") and "sat idle" in outcome.out
+        unused = run_rows(flat, gpu0_bytes=0, gpu0_peak_bytes=0, gpu0_busy_percent=0)
+        assert "GPU" not in report(write("a.csv", unused)).out
         cards["gpu1_busy_percent"] = 95
         assert "idle" not in report(write("a.csv", run_rows(flat, **cards))).out
 

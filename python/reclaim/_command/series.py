@@ -15,7 +15,7 @@ from reclaim._command.pieces import rows_of
 from reclaim._errors import UsageError
 from reclaim._logs.reading import TORN
 
-_GPU_SIZE = re.compile(r"gpu(\d+)_bytes")
+_GPU_SIZE = re.compile(r"gpu(0|[1-9][0-9]?)_bytes")
 
 
 class Verdict(NamedTuple):
@@ -48,7 +48,9 @@ class Series:
 
     @cached_property
     def cards(self) -> list[int]:
-        return sorted(int(found[1]) for found in map(_GPU_SIZE.fullmatch, self.curves) if found)
+        """Those that it used: a log of `run` has columns for all of the machine's."""
+        cards = (int(found[1]) for found in map(_GPU_SIZE.fullmatch, self.curves) if found)
+        return sorted(card for card in cards if self.peak(f"gpu{card}"))
 
     @cached_property
     def limit(self) -> int | None:
