@@ -8,14 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_STEPS = 200, CELLS = 1 << 18, SWEEPS = 16 };
+enum { MOST_STEPS = 200, CELLS = 1 << 18, SWEEPS = 2 };
 
 static const double mib = 1 << 20;
 
 /* Runs on the library's thread, so it leaves the stopping to the loop. */
 static void warn(uint64_t use_bytes, uint64_t limit_bytes, void *program)
 {
-    fprintf(stderr, "%s: %.0f MiB is over the limit of %.0f MiB\n", (const char *)program,
+    fprintf(stderr, "%s: %.1f MiB is over the limit of %.0f MiB\n", (const char *)program,
             (double)use_bytes / mib, (double)limit_bytes / mib);
 }
 

@@ -8,7 +8,7 @@ program simulate
     use reclaim
     implicit none
 
-    integer, parameter :: most_steps = 200, cells = 2**18, sweeps = 16, mib = 2**20
+    integer, parameter :: most_steps = 200, cells = 2**18, sweeps = 2, mib = 2**20
     type :: snapshot
         real(real64), allocatable :: field(:)
     end type

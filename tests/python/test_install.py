@@ -20,10 +20,18 @@ print(reclaim.status(), reclaim.free())
 """
 
 
-def run(*command, cwd):
+TEST = """
+import pytest
+@pytest.mark.memory_limit(host="20M")
+def test_too_large():
+    b"x" * (100 << 20)
+"""
+
+
+def run(*command, cwd, status=0):
     env = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == status, done.stdout + done.stderr
     return done.stdout
 
 
@@ -46,7 +54,17 @@ def assert_installs(source, folder):
     run(folder / "env/bin/python", "-m", "pip", "install", source, cwd=folder)
     assert "job ended" in run(folder / "env/bin/python", "-c", JOB, cwd=folder)
 
+    # The environment is not activated, so the executable has to find its own Python.
+    reclaim = folder / "env/bin/reclaim"
+    assert reclaim.read_bytes().startswith(b"\x7fELF")
+    run(reclaim, "run", "--log", "a.csv", "--summary", "a.json", "--", "sleep", "0.3", cwd=folder)
+    assert "Too short to judge" in run(reclaim, "report", "a.csv", cwd=folder)
+    assert "pip install matplotlib" in (folder / "a.html").read_text()
+    assert "No peak grew" in run(reclaim, "compare", "a.json", "a.json", cwd=folder)
+    assert "reclaim" in run(folder / "env/bin/python", "-m", "reclaim", "--version", cwd=folder)
 
+
+@pytest.mark.slow
 def test_from_the_git_url(repository, tmp_path):
     assert_installs(f"git+file://{repository}", tmp_path)
 
@@ -56,6 +74,12 @@ def test_from_a_wheel_built_from_the_source_archive(repository, tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     assert {"reclaim/py.typed", "reclaim/_core.pyi"} <= set(zipfile.ZipFile(wheel).namelist())
     assert_installs(wheel, tmp_path)
+
+    python = tmp_path / "env/bin/python"
+    run(python, "-m", "pip", "install", "--no-compile", "pytest", cwd=tmp_path)
+    (tmp_path / "test_mine.py").write_text(TEST)
+    output = run(python, "-m", "pytest", "--strict-markers", "test_mine.py", cwd=tmp_path, status=1)
+    assert "plugins: reclaim" in output and "20 MiB" in output
 
 
 def test_the_demo_notebook():

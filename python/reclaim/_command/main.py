@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import io
 import os
+import shutil
 import signal
 import sys
 import traceback
@@ -14,7 +15,6 @@ from reclaim._errors import UsageError
 from reclaim._results import message
 
 _BAD_INPUT = 2
-_EXECUTABLE = Path(__file__).parents[1] / "bin" / "reclaim"
 
 
 def _report(words: list[str]) -> int:
@@ -41,12 +41,22 @@ def _compare(words: list[str]) -> int:
     return compare(given.old, given.new, given.tolerance)
 
 
+def _executable() -> str:
+    """In a checkout it is built beside the package, and pip puts it among the scripts."""
+    import sysconfig
+
+    schemes = sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")
+    folders = [str(Path(__file__).parents[1] / "bin")]
+    folders += [sysconfig.get_path("scripts", scheme) for scheme in schemes]
+    if found := shutil.which("reclaim", path=os.pathsep.join(folders)):
+        return found
+    raise UsageError("the reclaim executable is missing: only report and compare work without it.")
+
+
 def _hand_over(words: list[str]) -> int:
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)  # Python ignores it, and a command would inherit
-    try:
-        os.execv(_EXECUTABLE, ["reclaim", *words])
-    except OSError as error:
-        raise UsageError(f"can't run {_EXECUTABLE}: {error.strerror}.") from None
+    executable = _executable()
+    os.execv(executable, [executable, *words])
 
 
 def main(words: list[str]) -> int:
