@@ -52,9 +52,6 @@ target_include_directories(reclaim PUBLIC
 target_link_libraries(reclaim PUBLIC
   $<BUILD_INTERFACE:Threads::Threads> $<INSTALL_INTERFACE:pthread> ${CMAKE_DL_LIBS} m)
 set_property(SOURCE src/api/version.c PROPERTY COMPILE_DEFINITIONS RC_VERSION="${PROJECT_VERSION}")
-# meter/trend.c defines that name too.
-set_property(SOURCE src/leak/trend.c src/ext/leaks.c
-  PROPERTY COMPILE_DEFINITIONS rc_trend_add=rc_leak_trend_add)
 
 if(NOT SKBUILD AND NOT RECLAIM_IN_PLACE)
   include(cmake/library.cmake)

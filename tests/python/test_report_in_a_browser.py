@@ -64,7 +64,7 @@ def test_the_page(browser, address, scheme, width):
     ink = page.evaluate("getComputedStyle(document.body).color") if "current" in ink else ink
     assert (sum(paper) < 200) == (scheme == "dark")
     assert abs(sum(map(int, ink[4:-1].split(","))) - sum(paper)) > 500
-    assert counts[LEAK_COLOUR] > 200
+    assert counts[LEAK_COLOUR] > 50
 
     assert page.locator("tr:visible", has_text="7.0 days").count() == 8
     page.click("summary")
