@@ -11,7 +11,8 @@ target_include_directories(reclaim_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOU
 target_link_libraries(reclaim_shared PRIVATE reclaim)
 target_link_options(reclaim_shared PRIVATE LINKER:-Bsymbolic-functions)
 set_target_properties(reclaim_shared PROPERTIES
-  OUTPUT_NAME reclaim EXPORT_NAME reclaim VERSION ${PROJECT_VERSION} SOVERSION 0)
+  OUTPUT_NAME reclaim EXPORT_NAME reclaim VERSION ${PROJECT_VERSION} SOVERSION 0
+  EXPORT_COMPILE_COMMANDS OFF)
 set_target_properties(reclaim PROPERTIES EXPORT_NAME static)
 add_library(reclaim::reclaim ALIAS reclaim_shared)
 add_library(reclaim::static ALIAS reclaim)

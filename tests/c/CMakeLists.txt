@@ -26,3 +26,8 @@ foreach(kind lazy sealed direct)
 endforeach()
 target_compile_options(importer_direct PRIVATE -fno-plt)
 target_compile_definitions(test_imports PRIVATE IMPORTERS="${CMAKE_CURRENT_BINARY_DIR}")
+
+# tests/python/test_c_library.py builds these against an installed copy. This is for the linter.
+file(GLOB users CONFIGURE_DEPENDS users/*.c)
+add_library(users OBJECT EXCLUDE_FROM_ALL ${users})
+target_link_libraries(users PRIVATE reclaim)

@@ -25,6 +25,7 @@ typedef struct {
 #define SPELT(number) #number
 #define TEXT(number) SPELT(number)
 
+/* NOLINTNEXTLINE(misc-use-internal-linkage): link-time optimisation may rename a static */
 __attribute__((used, visibility("hidden"))) hub rc_os_own_hub = {PTHREAD_MUTEX_INITIALIZER, NULL};
 
 /* The note holds its own distance from the hub, which only the assembler can express. */
