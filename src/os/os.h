@@ -33,6 +33,8 @@ int64_t rc_os_pid(void);
 /* Runs `body` on a detached thread that takes no signals. */
 rc_status rc_os_thread_start(void *(*body)(void *));
 
+void rc_os_sleep_ns(uint64_t duration_ns);
+
 /* One for each of the library's threads. */
 typedef enum { RC_BELL_SAMPLER, RC_BELL_GUARD, RC_BELL_BUSY, RC_BELL_COUNT } rc_bell;
 

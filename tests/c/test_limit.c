@@ -41,7 +41,7 @@ static void an_ancestor_may_be_tightest(void **state)
     write_file(*state, "sys/fs/cgroup/job/memory.stat", "active_file 9\ninactive_file 2000\n");
     rc_os_limit limit = read_with(*state, "0::/job/step/task\n", V2_MOUNT);
     assert_known(limit.limit_bytes, 4000);
-    assert_known(limit.available_bytes, 2500);
+    assert_known(limit.available_bytes, 2509);
     assert_true(limit.from_cgroup);
 }
 

@@ -85,6 +85,8 @@ static image read_image(const struct dl_phdr_info *info)
 
 static rc_status write_slot(const image *library, uintptr_t slot, rc_os_function target)
 {
+    if (atomic_load((_Atomic(rc_os_function) *)at(slot)) == target)
+        return RC_OK;
     bool sealed = slot >= library->sealed_start && slot < library->sealed_end;
     void *page = at(page_of(slot));
     if (sealed && mprotect(page, rc_os_page_bytes(), PROT_READ | PROT_WRITE) != 0)

@@ -9,15 +9,24 @@ typedef struct {
     const char *filesystem;
     const char *limit_file;
     const char *usage_file;
-    const char *reclaimable_key;
+    const char *cache_keys[3]; /* what the system takes back before it kills */
     const char *inherited_key; /* a limit from above, which a namespace may hide */
 } cgroup_version;
 
 /* A hybrid host lists both, and then version 1 is the one that counts memory. */
 static const cgroup_version versions[] = {
-    {"memory", "cgroup ", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file",
+    {"memory",
+     "cgroup ",
+     "memory.limit_in_bytes",
+     "memory.usage_in_bytes",
+     {"total_inactive_file", "total_active_file"},
      "hierarchical_memory_limit"},
-    {"", "cgroup2 ", "memory.max", "memory.current", "inactive_file", NULL},
+    {"",
+     "cgroup2 ",
+     "memory.max",
+     "memory.current",
+     {"inactive_file", "active_file", "slab_reclaimable"},
+     NULL},
 };
 
 /* Version 1 spells "no limit" as the largest multiple of a page below 2^63. */
@@ -133,7 +142,9 @@ static void apply_level(const char *folder, const cgroup_version *version, rc_bu
     if (limit.value >= NO_LIMIT)
         return;
     out->from_cgroup |= tighten(&out->limit_bytes, limit.value);
-    uint64_t used = rc_excess(usage.value, rc_procfs_field(stat, version->reclaimable_key).value);
+    uint64_t used = usage.value;
+    for (size_t i = 0; i < RC_COUNT(version->cache_keys) && version->cache_keys[i]; i++)
+        used = rc_excess(used, rc_procfs_field(stat, version->cache_keys[i]).value);
     if (!usage.valid)
         out->available_bytes = RC_UNKNOWN;
     else if (out->available_bytes.valid)

@@ -83,11 +83,21 @@ rc_status rc_os_thread_start(void *(*body)(void *))
     return RC_OK;
 }
 
+static struct timespec to_timespec(uint64_t time_ns)
+{
+    return (struct timespec){(time_t)(time_ns / NS_PER_SECOND), (long)(time_ns % NS_PER_SECOND)};
+}
+
+void rc_os_sleep_ns(uint64_t duration_ns)
+{
+    struct timespec duration = to_timespec(duration_ns);
+    nanosleep(&duration, NULL);
+}
+
 bool rc_os_nap_ns(rc_bell bell, uint64_t duration_ns)
 {
     pthread_once(&locks_made, make_locks);
-    uint64_t until_ns = read_clock(CLOCK_REALTIME) + duration_ns;
-    struct timespec until = {(time_t)(until_ns / NS_PER_SECOND), (long)(until_ns % NS_PER_SECOND)};
+    struct timespec until = to_timespec(read_clock(CLOCK_REALTIME) + duration_ns);
     return sem_timedwait(&bells[bell], &until) == 0;
 }
 

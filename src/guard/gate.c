@@ -1,0 +1,115 @@
+#include "guard/gate.h"
+
+#include "os/guard.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* Near the limit, a thread's use is looked at each time that it has asked for this many allowances'
+ * worth. It is refused once that is GRACE allowances too high: by then a signal had its chance. */
+enum { STEP_DIVISOR = 2, GRACE = 2, GROWTH_DIVISOR = 4 };
+#define FIRST_STEP_BYTES (2 * RC_MIB)
+
+static _Thread_local struct {
+    uint64_t asked_bytes; /* since its last look */
+    uint64_t step_bytes;
+    uint64_t use_bytes; /* at its last look */
+    bool favoured;
+} thread;
+
+static rc_refusal last_refusal; /* behind RC_LOCK_GUARD */
+
+void rc_gate_favour_this_thread(void)
+{
+    thread.favoured = true;
+}
+
+static bool would_pass_bound(const rc_watch_state *state, uint64_t bytes)
+{
+    uint64_t ceiling = thread.favoured ? state->ceiling_bytes : state->first_ceiling_bytes;
+    return bytes > rc_excess(ceiling + GRACE * state->bounds.allowance_bytes, state->use_bytes);
+}
+
+/* A thread that only churns while the process is over the limit is let be. */
+static bool runs_away(const rc_watch_state *state, uint64_t bytes)
+{
+    bool grew = thread.use_bytes &&
+                state->use_bytes > thread.use_bytes + thread.step_bytes / GROWTH_DIVISOR;
+    return would_pass_bound(state, bytes) && (grew || bytes > state->bounds.allowance_bytes);
+}
+
+static bool decide(uint64_t bytes)
+{
+    rc_watch_state state;
+    if (rc_watch_look(RC_LOOK_QUICK, &state) != RC_OK)
+        return true;
+    bool refused = runs_away(&state, bytes);
+    if (refused) { /* free heap is no use, and the children may have ended */
+        rc_os_trim_heap();
+        refused = rc_watch_look(RC_LOOK_EXACT, &state) == RC_OK && runs_away(&state, bytes);
+    }
+    thread.asked_bytes = 0;
+    thread.step_bytes = state.bounds.allowance_bytes / STEP_DIVISOR;
+    thread.use_bytes = refused ? 0 : state.use_bytes; /* it gets two steps to unwind in */
+    if (refused) {
+        rc_os_lock(RC_LOCK_GUARD);
+        bool large = bytes > state.bounds.allowance_bytes;
+        last_refusal = (rc_refusal){last_refusal.count + 1, large ? bytes : 0, state};
+        rc_os_unlock(RC_LOCK_GUARD);
+    }
+    return !refused;
+}
+
+bool rc_gate_examine(uint64_t bytes)
+{
+    if (rc_watch_room_bytes == UINT64_MAX)
+        return true;
+    uint64_t step_bytes = rc_max(thread.step_bytes, FIRST_STEP_BYTES);
+    if (bytes < rc_excess(step_bytes, thread.asked_bytes)) {
+        thread.asked_bytes += bytes;
+        return true;
+    }
+    int error = errno;
+    bool admitted = decide(bytes);
+    errno = admitted ? error : ENOMEM;
+    return admitted;
+}
+
+rc_refusal rc_gate_last_refusal(void)
+{
+    rc_os_lock(RC_LOCK_GUARD);
+    rc_refusal copy = last_refusal;
+    rc_os_unlock(RC_LOCK_GUARD);
+    return copy;
+}
+
+static void *gated_malloc(size_t bytes)
+{
+    return rc_gate_admits(bytes) ? malloc(bytes) : NULL;
+}
+
+static void *gated_realloc(void *block, size_t bytes)
+{
+    uint64_t more_bytes = rc_excess(bytes, rc_os_block_bytes(block));
+    return !more_bytes || rc_gate_admits(more_bytes) ? realloc(block, bytes) : NULL;
+}
+
+static int gated_memalign(void **block, size_t alignment, size_t bytes)
+{
+    return rc_gate_admits(bytes) ? posix_memalign(block, alignment, bytes) : ENOMEM;
+}
+
+void rc_gate_hook_library(const char *library, bool hooked)
+{
+    const struct {
+        const char *symbol;
+        rc_os_function plain;
+        rc_os_function gated;
+    } calls[] = {
+        {"malloc", (rc_os_function)malloc, (rc_os_function)gated_malloc},
+        {"realloc", (rc_os_function)realloc, (rc_os_function)gated_realloc},
+        {"posix_memalign", (rc_os_function)posix_memalign, (rc_os_function)gated_memalign},
+    };
+    for (size_t i = 0; i < RC_COUNT(calls); i++)
+        rc_os_redirect_import(library, calls[i].symbol, hooked ? calls[i].gated : calls[i].plain);
+}

@@ -1,0 +1,39 @@
+/* Refusing allocations, for what a signal can't stop in time: one huge request, one long call of
+ * native code, and threads other than the main one.
+ *
+ * Only allocators whose callers turn a failure into an exception may ask here. */
+#ifndef RC_GUARD_GATE_H
+#define RC_GUARD_GATE_H
+
+#include "guard/watch.h"
+
+#include <stdatomic.h>
+
+/* With less room than this, every request is counted. */
+#define RC_GATE_NEAR_BYTES (64 * RC_MIB)
+
+bool rc_gate_examine(uint64_t bytes);
+
+/* Whether a request that will be filled may go ahead. Far from the limit it is one comparison. */
+static inline bool rc_gate_admits(uint64_t bytes)
+{
+    uint64_t room_bytes = atomic_load_explicit(&rc_watch_room_bytes, memory_order_relaxed);
+    return (room_bytes > RC_GATE_NEAR_BYTES && bytes < room_bytes / 4) || rc_gate_examine(bytes);
+}
+
+/* The calling thread is the one that rc_watch_forgive() speaks for. */
+void rc_gate_favour_this_thread(void);
+
+typedef struct {
+    uint64_t count;         /* of all refusals so far; the rest describes the last */
+    uint64_t request_bytes; /* 0: a small one, after many */
+    rc_watch_state state;
+} rc_refusal;
+
+rc_refusal rc_gate_last_refusal(void);
+
+/* Sends a loaded library's own calls of malloc(), realloc() and posix_memalign() through the gate,
+ * or back. calloc() is left alone: its pages may never be touched. */
+void rc_gate_hook_library(const char *library, bool hooked);
+
+#endif

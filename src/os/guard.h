@@ -1,0 +1,33 @@
+/* What the guard asks of the operating system. Any thread may call these, even from inside an
+ * allocator: none takes a lock or allocates. */
+#ifndef RC_OS_GUARD_H
+#define RC_OS_GUARD_H
+
+#include "os/files.h"
+
+/* A process's resident memory that the system can't take back: anonymous and shared. */
+rc_reading rc_os_held_bytes(int64_t pid);
+
+/* This process's anonymous pages that an allocator has told the system it may take. Slow. */
+uint64_t rc_os_lazily_freed_bytes(void);
+
+/* Whether this process has any child. It is cheap, and reaps none. */
+bool rc_os_has_children(void);
+
+/* The size of a block from malloc(), or 0 for NULL. */
+uint64_t rc_os_block_bytes(void *block);
+
+/* Writes over the start of a file, as far as that succeeds. */
+void rc_os_overwrite(rc_file file, const void *bytes, size_t count);
+
+uint64_t rc_os_thread_id(void);
+
+/* A signal that does nothing unless it has a handler, and a way to send it to one of our threads.
+ */
+extern const int rc_os_nudge_signal;
+void rc_os_nudge(uint64_t thread_id);
+
+/* Does what Ctrl-C would to another process, if it is still the one that started then. */
+void rc_os_interrupt(int64_t pid, uint64_t start_ticks);
+
+#endif
