@@ -4,7 +4,7 @@ import pytest
 
 from harness import MIB
 
-BIG = "np.ones(25_000_000)"  # 191 MiB
+BIG = "np.ones(50_000_000)"  # 381 MiB
 RAISES = f"def fit():\n    acts = {BIG}\n    raise ValueError('nan')\n"
 
 CASES = {
@@ -122,11 +122,12 @@ def test_arrows_pool(kernel):
 
 
 def test_an_interrupted_cell(kernel):
+    """Another thread gives the cue, so that the traceback is the same each time."""
     cell = f"""
-        import time
+        import _thread, time
         def fit():
             acts = {BIG}
-            print("training", flush=True)
+            _thread.start_new_thread(print, ("training",), dict(flush=True))
             time.sleep(60)
         fit()
     """
