@@ -1,15 +1,57 @@
-"""Recognising an out-of-memory error."""
+"""Recognising an out-of-memory error, and reading what it says."""
 
 from __future__ import annotations
 
+import errno
+import re
 import sys
 
-from reclaim import frameworks
+# How libraries say it where their error is no MemoryError. These hold without the library, too:
+# the error may have come from another process.
+_CLASSES = ("OutOfMemoryError", "ResourceExhaustedError")
+_GPU_TEXTS = (
+    *("CUDA out of memory", "CUDA error: out of memory", "CUDA_ERROR_OUT_OF_MEMORY"),
+    *("CUDA driver error: out of memory", "cudaErrorMemoryAllocation", "[CUDA]: out of memory"),
+    *("CUBLAS_STATUS_ALLOC_FAILED", "CUDNN_STATUS_ALLOC_FAILED", "CUFFT_ALLOC_FAILED"),
+    *("CUSOLVER_STATUS_ALLOC_FAILED", "CUSPARSE_STATUS_ALLOC_FAILED"),
+    "CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED",
+    *("HIP out of memory", "HIP error: out of memory", "XPU out of memory"),
+    "MPS backend out of memory",
+)
+_TEXTS = (
+    *_GPU_TEXTS,
+    *("DefaultCPUAllocator: can't allocate memory", "DefaultCPUAllocator: not enough memory"),
+    *("std::bad_alloc", "RESOURCE_EXHAUSTED: Out of memory", "RESOURCE_EXHAUSTED: Failed to alloc"),
+)
+_REQUEST = re.compile(r"to allocate ([\d.]+) ?(bytes|[KMGTP]iB)")
+
+
+def message_of(error: BaseException) -> str:
+    """Without calling a __str__ that the user may have written."""
+    arguments = vars(BaseException)["args"].__get__(error)
+    return arguments[0] if arguments and type(arguments[0]) is str else ""
 
 
 def is_oom(error: BaseException) -> bool:
-    """Whether `error` says that RAM or GPU memory ran out, in any library's spelling."""
-    return isinstance(error, MemoryError) or any(a.is_oom(error) for a in frameworks.awake())
+    """Whether `error` says that RAM or GPU memory ran out, in any library's spelling.
+
+    It is false for CUDA's other errors, which no smaller batch cures.
+    """
+    if isinstance(error, MemoryError) or any(k.__name__ in _CLASSES for k in type(error).__mro__):
+        return True
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOMEM
+    return isinstance(error, RuntimeError) and any(text in message_of(error) for text in _TEXTS)
+
+
+def is_gpu_oom(error: BaseException) -> bool:
+    return is_oom(error) and any(text in message_of(error) for text in _GPU_TEXTS)
+
+
+def requested_bytes(error: BaseException) -> int | None:
+    """The size of the request that failed, as precisely as the error tells it."""
+    found = _REQUEST.search(str(error) if isinstance(error, MemoryError) else message_of(error))
+    return int(float(found[1]) * 1024 ** "bKMGTP".index(found[2][0])) if found else None
 
 
 def last_error() -> BaseException | None:

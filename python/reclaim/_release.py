@@ -89,3 +89,10 @@ def free() -> Freed:
     dropped = frontend.drop_large_outputs()
     give_back(account)
     return Freed(**settle(account), dropped=dropped)
+
+
+def tidy() -> None:
+    """Gives back what no object holds, and drops nothing."""
+    gc.collect()
+    frameworks.empty_caches()
+    _core.trim_heap()

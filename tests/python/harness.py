@@ -33,7 +33,8 @@ class Kernel:
         self.manager._kernel_spec = KernelSpec(
             argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         )
-        env = {**os.environ, "IPYTHONDIR": str(folder / "ipython"), **(env or {})}
+        own = {"IPYTHONDIR": str(folder / "ipython"), "XDG_STATE_HOME": str(folder / "state")}
+        env = {**os.environ, **own, **(env or {})}
         env.pop("PYTEST_CURRENT_TEST", None)  # ipykernel behaves differently under it
         self.manager.start_kernel(cwd=folder, env=env)
         self.client = self.manager.client()

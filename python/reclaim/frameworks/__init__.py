@@ -15,6 +15,7 @@ from reclaim.frameworks.numpy import NumPy
 from reclaim.frameworks.pytorch import PyTorch
 
 _ADAPTERS = {adapter.module: adapter for adapter in (PyTorch(), NumPy(), Arrow(), Matplotlib())}
+_gated: set[str] | None = None  # the libraries that the guard has hooked; None while it is off
 
 
 def awake() -> list[Adapter]:
@@ -33,12 +34,39 @@ class _ImportWatcher:
         if adapter and adapter.library:
             with contained(f"hook {adapter.title}'s allocator"):
                 adapter.hook()
+                if _gated is not None:
+                    _gate(adapter, _gated)
+
+
+def _watch_imports() -> None:
+    if _ImportWatcher not in sys.meta_path:
+        sys.meta_path.insert(0, _ImportWatcher)
+
+
+def _gate(adapter: Adapter, done: set[str]) -> None:
+    library = None if adapter.module in done else adapter.host_allocator()
+    if library:
+        _core.gate_library(library, _gated is not None)
+        done.add(adapter.module)
+
+
+def gate_allocators(wanted: bool) -> None:
+    """Lets the guard refuse allocations. Calling it again mends what a profiler has undone."""
+    global _gated
+    if not wanted and _gated is None:
+        return
+    done: set[str] = set()
+    _gated = done if wanted else None
+    _core.gate_python(wanted)
+    for adapter in awake():
+        _gate(adapter, done)
+    if wanted:
+        _watch_imports()
 
 
 def report_counters() -> None:
     """Brings the core up to date. It comes just before each reading of a scope."""
-    if _ImportWatcher not in sys.meta_path:
-        sys.meta_path.insert(0, _ImportWatcher)
+    _watch_imports()
     for adapter in awake():
         with contained(f"read {adapter.title}'s memory counters"):
             adapter.hook()
@@ -49,7 +77,7 @@ def unhook() -> None:
     """Removes every hook, unless a scope still needs them. The next scope puts them back."""
     if _core.any_scope_open():
         return
-    if _ImportWatcher in sys.meta_path:
+    if _ImportWatcher in sys.meta_path and _gated is None:
         sys.meta_path.remove(_ImportWatcher)
     for adapter in awake():
         adapter.unhook()
@@ -59,6 +87,12 @@ def empty_caches() -> None:
     for adapter in awake():
         with contained(f"empty {adapter.title}'s caches"):
             adapter.empty_caches()
+
+
+def empty_host_caches() -> None:
+    for adapter in awake():
+        with contained(f"empty {adapter.title}'s caches"):
+            adapter.empty_host_caches()
 
 
 def take_baselines() -> dict[str, Any]:

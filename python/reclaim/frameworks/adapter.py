@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 if TYPE_CHECKING:
     from reclaim._explain.findings import Finding
@@ -34,6 +34,24 @@ class Adapter:
     def empty_caches(self) -> None:
         """Gives back what the library holds and doesn't use."""
 
+    def empty_host_caches(self) -> None:
+        """The part of that which is safe at any moment of the user's code."""
+
+    def host_allocator(self) -> str | None:
+        """Its loaded shared library that takes buffers from malloc() and survives a refusal."""
+        return None
+
+    def share_of(self, ordinal: int, headroom: float) -> int | None:
+        """The live bytes that it may reach on a GPU, leaving `headroom` of the limit free."""
+        return None
+
+    def traffic(self) -> dict[int, int]:
+        """All the bytes that it has ever allocated on each GPU, where it counts them."""
+        return {}
+
+    def tensor_keeper(self) -> Keeper | None:
+        return None
+
     def seed(self, seed: int) -> None:
         """Seeds its random generators."""
 
@@ -42,10 +60,6 @@ class Adapter:
 
     def set_random_state(self, state: Any) -> None:
         """Puts back what random_state() gave, perhaps in another process."""
-
-    def is_oom(self, error: BaseException) -> bool:
-        """Whether this is its out-of-memory error, where that is no MemoryError."""
-        return False
 
     def take_baseline(self) -> Any:
         """A record of its GPU buffers, which holds none of them."""
@@ -56,6 +70,24 @@ class Adapter:
     def inspector(self, baseline: Any) -> Inspector | None:
         """For one look at the heap. GPU buffers that are in `baseline` don't count."""
         return None
+
+
+class Keeper:
+    """Saves the content of a library's arrays, and later puts it back in the same objects."""
+
+    def handles(self, value: Any) -> bool:
+        raise NotImplementedError
+
+    def size(self, value: Any) -> tuple[int, int]:
+        """The bytes to save from RAM, and from GPUs."""
+        raise NotImplementedError
+
+    def save(self, value: Any, file: BinaryIO) -> Callable[[], None]:
+        """Writes to the file. What it returns reads on from the same place, and restores."""
+        raise NotImplementedError
+
+    def let_go(self) -> None:
+        """Drops what restoring will make anew. It comes before the caches are emptied."""
 
 
 HOST = -1  # the pool of a buffer in RAM; any other is a GPU's ordinal

@@ -15,6 +15,8 @@ class Arrow(Adapter):
     def empty_caches(self) -> None:
         self.library.default_memory_pool().release_unused()
 
+    empty_host_caches = empty_caches
+
     def inspector(self, baseline: Any) -> Inspector:
         return _Inspector(self.library)
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+import os
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from reclaim import _core
-from reclaim.frameworks.adapter import Adapter, Inspector
+from reclaim.frameworks.adapter import Adapter, Inspector, Keeper
 
 if TYPE_CHECKING:
     from reclaim._explain.survey import Survey
@@ -16,6 +18,15 @@ if TYPE_CHECKING:
 class NumPy(Adapter):
     module = "numpy"
     title = "NumPy"
+
+    def host_allocator(self) -> str | None:
+        for name in ("numpy._core._multiarray_umath", "numpy.core._multiarray_umath"):
+            if path := _core.instance_dict(sys.modules.get(name)).get("__file__"):
+                return str(os.path.basename(path))
+        return None
+
+    def tensor_keeper(self) -> Keeper:
+        return _Keeper(self.library)
 
     def seed(self, seed: int) -> None:
         self.library.random.seed(seed)
@@ -29,6 +40,38 @@ class NumPy(Adapter):
 
     def inspector(self, baseline: Any) -> Inspector:
         return _Inspector(self.library)
+
+
+class _Keeper(Keeper):
+    def __init__(self, library: Any) -> None:
+        self._numpy = library
+
+    def handles(self, value: Any) -> bool:
+        return isinstance(value, self._numpy.ndarray)
+
+    def size(self, value: Any) -> tuple[int, int]:
+        return value.nbytes * value.flags.writeable, 0
+
+    def _pieces(self, array: Any, mode: str) -> Any:
+        flags = ["external_loop", "buffered", "zerosize_ok"]
+        return self._numpy.nditer(array, flags, [[mode, "contig"]], buffersize=1 << 20)
+
+    def save(self, value: Any, file: BinaryIO) -> Callable[[], None]:
+        if not value.flags.writeable:
+            return lambda: None
+        if value.dtype.hasobject:
+            return functools.partial(self._numpy.copyto, value, value.copy())
+        for piece in self._pieces(value, "readonly"):
+            file.write(piece.tobytes())
+
+        def restore() -> None:
+            with self._pieces(value, "readwrite") as pieces:
+                for piece in pieces:
+                    saved = file.read(piece.nbytes)
+                    if saved != piece.tobytes():  # it may be a mapped file
+                        piece[...] = self._numpy.frombuffer(saved, piece.dtype)
+
+        return restore
 
 
 class _Inspector(Inspector):

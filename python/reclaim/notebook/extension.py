@@ -5,9 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from reclaim import frameworks
+from reclaim.notebook.cell_guard import CellGuard
 from reclaim.notebook.cell_meter import CellMeter
+from reclaim.notebook.events import CellListener
 from reclaim.notebook.magics import ReclaimMagics
 from reclaim.notebook.recorder import Recorder
+
+_LISTENERS = (CellMeter, CellGuard, Recorder)  # they hear in this order
 
 
 def _loaded(shell: Any) -> ReclaimMagics | None:
@@ -17,7 +21,7 @@ def _loaded(shell: Any) -> ReclaimMagics | None:
 
 def load(shell: Any) -> None:
     if _loaded(shell) is None:
-        listeners = [kind(shell) for kind in (CellMeter, Recorder)]  # they hear in this order
+        listeners: list[CellListener] = [kind(shell) for kind in _LISTENERS]
         shell.register_magics(ReclaimMagics(shell, listeners))
         for listener in listeners:
             listener.listen(True)

@@ -3,6 +3,7 @@
 
 enum {
     OBJECTS_PER_PAUSE = 1 << 16, /* for Ctrl-C */
+    BYTES_PER_NODE = 64,         /* with what the queries need */
     RESIDENCY_LEAST_BYTES = 64 << 10,
     LOOK_AHEAD = 6,
     MOST_PREFETCHES = 16
@@ -108,10 +109,19 @@ static int try_to_fold(rc_walker *walk, PyObject *object)
     return add_footprint(walk, object, &footprint) ? 1 : -1;
 }
 
+static bool is_within_budget(const rc_walker *walk)
+{
+    uint64_t bytes = walk->heap->objects.count * BYTES_PER_NODE +
+                     walk->builder.targets.count * sizeof(rc_node) +
+                     walk->folded.count * sizeof(PyObject *);
+    return !walk->plan->most_bytes || bytes <= walk->plan->most_bytes || rc_no_memory();
+}
+
 static int visit(PyObject *object, void *context)
 {
     rc_walker *walk = context;
-    walk->references++;
+    if (++walk->references % OBJECTS_PER_PAUSE == 0 && !is_within_budget(walk))
+        return -1;
     rc_node node = rc_addresses_get(walk->heap->addresses, (uintptr_t)object);
     if (node == RC_NO_NODE) {
         int folded = rc_is_permanent(object) ? 1 : try_to_fold(walk, object);
@@ -130,7 +140,7 @@ bool rc_walk_pause_if_due(rc_walker *walk)
         return true;
     walk->until_pause = OBJECTS_PER_PAUSE;
     rc_kinds_forget(&walk->kinds);
-    return PyErr_CheckSignals() == 0;
+    return is_within_budget(walk) && PyErr_CheckSignals() == 0;
 }
 
 static bool take_in(rc_walker *walk, PyObject *object)

@@ -147,9 +147,10 @@ static PyObject *heap_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSE
     PyTypeObject *list = &PyList_Type;
     int folding;
     PyObject *earlier;
-    if (!PyArg_ParseTuple(args, "O!nO!O!O!O!OiO:Heap", list, &plan.groups, &plan.named, list,
+    if (!PyArg_ParseTuple(args, "O!nO!O!O!O!OiO|K:Heap", list, &plan.groups, &plan.named, list,
                           &plan.namespaces, list, &plan.cut, list, &plan.in_frames, list,
-                          &plan.special_types, &plan.describe, &folding, &earlier) ||
+                          &plan.special_types, &plan.describe, &folding, &earlier,
+                          &plan.most_bytes) ||
         !all_are(plan.groups, &PyTuple_Type, &PyTuple_Type) ||
         !all_are(plan.namespaces, &PyDict_Type, &PyDict_Type) ||
         !all_are(plan.cut, &PyDict_Type, list))

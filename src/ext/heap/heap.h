@@ -58,7 +58,8 @@ typedef struct {
     PyObject *special_types;
     PyObject *describe;
     rc_folding folding;
-    rc_page_set *earlier; /* if not NULL, only bytes on other pages count */
+    rc_page_set *earlier;          /* if not NULL, only bytes on other pages count */
+    unsigned long long most_bytes; /* that the snapshot may take, or 0 */
 } rc_walk_plan;
 
 /* Fills a heap that starts as zeros. False: an exception is set. */

@@ -8,15 +8,7 @@ import sys
 from typing import Any
 
 from reclaim import _core
-from reclaim.frameworks.adapter import HOST, Adapter, Inspector
-
-# Out-of-memory errors that are a plain RuntimeError.
-_OOM_TEXTS = (
-    *("DefaultCPUAllocator: can't allocate memory", "DefaultCPUAllocator: not enough memory"),
-    *("CUDA error: out of memory", "CUDA out of memory", "HIP out of memory"),
-    *("CUBLAS_STATUS_ALLOC_FAILED", "CUDNN_STATUS_ALLOC_FAILED", "CUFFT_ALLOC_FAILED"),
-    "MPS backend out of memory",
-)
+from reclaim.frameworks.adapter import HOST, Adapter, Inspector, Keeper
 
 
 def _bytes_of(tensor: Any) -> bytes:
@@ -56,6 +48,9 @@ class PyTorch(Adapter):
     @functools.cached_property
     def _counts_traffic(self) -> bool:
         return bool(self.library.cuda.get_allocator_backend() == "native")
+
+    def host_allocator(self) -> str | None:
+        return "libc10.so" if "torch._C" in sys.modules else None
 
     def stats(self, ordinal: int) -> Any:
         read = self._private("_cuda_memoryStats") or self.library.cuda.memory_stats_as_nested_dict
@@ -126,6 +121,9 @@ class PyTorch(Adapter):
 
     def set_random_state(self, state: dict[int, bytes]) -> None:
         torch = self.library
+        for device, generator in self._generators().items():
+            if device not in state:  # CUDA was not initialised then
+                generator.manual_seed(generator.initial_seed())
         for device, data in state.items():
             tensor = torch.frombuffer(bytearray(data), dtype=torch.uint8)
             if device == HOST:
@@ -133,25 +131,33 @@ class PyTorch(Adapter):
             elif device < torch.cuda.device_count():
                 torch.cuda.set_rng_state(tensor, device)  # it waits until CUDA is initialised
 
-    @staticmethod
-    def message_of(error: BaseException) -> str:
-        """Without calling a __str__ that the user may have written."""
-        arguments = vars(BaseException)["args"].__get__(error)
-        return arguments[0] if arguments and type(arguments[0]) is str else ""
-
-    def is_oom(self, error: BaseException) -> bool:
-        if isinstance(error, self.library.cuda.OutOfMemoryError):
-            return True
-        message = self.message_of(error) if isinstance(error, RuntimeError) else ""
-        return any(text in message for text in _OOM_TEXTS)
+    def _fraction(self, ordinal: int) -> float:
+        ask = getattr(self.library.cuda, "get_per_process_memory_fraction", None)
+        return float(ask(ordinal)) if ask else 1.0
 
     def room_bytes(self, ordinal: int) -> int:
         """The most that tensors could take on a device that is in use, were it ours alone."""
         cuda = self.library.cuda
         total = int(cuda.get_device_properties(ordinal).total_memory)
-        fraction = getattr(cuda, "get_per_process_memory_fraction", lambda ordinal: 1.0)(ordinal)
         context = _core.Scope().end()["gpus"].get(ordinal, {}).get("other")
-        return min(int(total * fraction), total - (context or 0))
+        return min(int(total * self._fraction(ordinal)), total - (context or 0))
+
+    def share_of(self, ordinal: int, headroom: float) -> int:
+        """The most that tensors may take on a device if `headroom` of its limit is to stay free."""
+        cuda = self.library.cuda
+        free, total = cuda.mem_get_info(ordinal)
+        reachable = free + self._counters(ordinal)[1]
+        return int(
+            min(reachable - headroom * total, self._fraction(ordinal) * total * (1 - headroom))
+        )
+
+    def traffic(self) -> dict[int, int]:
+        return {i: self.stats(i)["allocated_bytes"]["all"]["allocated"] for i in self.devices()}
+
+    def tensor_keeper(self) -> Keeper:
+        from reclaim.frameworks.pytorch.keeper import TorchKeeper
+
+        return TorchKeeper(self.library)
 
     def live_blocks(self) -> dict[int, int]:
         """The size that the allocator gave each live allocation, by address."""

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from reclaim import _core
 from reclaim._explain.findings import Finding
-from reclaim._oom import last_error
+from reclaim._oom import last_error, message_of
 
 if TYPE_CHECKING:
     from reclaim._explain.survey import Survey
@@ -124,7 +124,7 @@ def _weights_in_evaluation(torch: TorchInspector, survey: Survey) -> set[int]:
 
 def _carries_state(torch: TorchInspector, graph: _Graph) -> bool:
     error = last_error()
-    message = "" if error is None else torch.adapter.message_of(error)
+    message = "" if error is None else message_of(error)
     if any(text in message for text in _STALE_GRAPH_ERRORS) and graph.earlier_states():
         return True
     if graph.reuses() < 3 or not graph.has_saved_tensors():

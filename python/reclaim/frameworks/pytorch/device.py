@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from reclaim._core import size_text
 from reclaim._explain.findings import Finding
-from reclaim._oom import is_oom, last_error
+from reclaim._oom import is_oom, last_error, message_of
 
 if TYPE_CHECKING:
     from reclaim.frameworks.pytorch import PyTorch
@@ -25,7 +25,7 @@ def _broken_context(torch: PyTorch, ordinal: int) -> Iterator[Finding]:
     try:
         torch.library.cuda.default_stream(ordinal).query()  # it neither waits nor allocates
     except RuntimeError as error:
-        cause = torch.message_of(error).partition("\n")[0]
+        cause = message_of(error).partition("\n")[0]
         if any(text in cause for text in _STICKY):
             advice = (
                 f"GPU {ordinal} is lost to this process ({cause}), and nothing can mend that. Save "

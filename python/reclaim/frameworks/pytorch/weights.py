@@ -10,7 +10,7 @@ from reclaim import _core
 from reclaim._core import size_text
 from reclaim._explain.findings import Finding
 from reclaim._explain.spelling import type_name
-from reclaim._oom import is_oom, last_error
+from reclaim._oom import is_gpu_oom, last_error
 
 if TYPE_CHECKING:
     from reclaim._explain.survey import Survey
@@ -86,7 +86,7 @@ def _states_by_weight(torch: TorchInspector, survey: Survey) -> dict[int, int]:
 
 def _too_large(torch: TorchInspector, survey: Survey, models: list[Any]) -> Iterator[Finding]:
     error = last_error()
-    failed = error is not None and is_oom(error) and "CUDA" in torch.adapter.message_of(error)
+    failed = error is not None and is_gpu_oom(error)
     states = _states_by_weight(torch, survey)
     for model, weights in models:
         unique = {id(weight): weight for weight in weights.values()}.values()

@@ -1,0 +1,1 @@
+"""Making out-of-memory an ordinary error."""

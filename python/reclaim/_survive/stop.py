@@ -1,0 +1,164 @@
+"""Answering the watch's signal: making sure, and then raising in the running code."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import signal
+import threading
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+from reclaim import _core, _frontend, frameworks
+from reclaim._explain.roots import is_library
+from reclaim._oom import is_gpu_oom, is_oom
+from reclaim._survive import wording
+from reclaim._survive.holders import spare_bytes
+
+_MOST_STOPS = 2  # in a row, before one that `except Exception` doesn't catch
+
+# These have to run in a notebook that is over its limit, unless the machine is really full.
+_CURES = ("reclaim._explain.", "reclaim._release", "reclaim._runs", "reclaim._back.")
+
+
+class MemoryLimitError(MemoryError):
+    """The guard stopped this code. `.limit` and `.use` are bytes of RAM."""
+
+    __module__ = "reclaim"
+    limit: int | None = None
+    use: int | None = None
+
+
+class MemoryLimitInterrupt(KeyboardInterrupt):
+    """For a loop that catches MemoryLimitError and goes on growing."""
+
+    __module__ = "reclaim"
+
+
+@dataclass
+class _Progress:
+    stops: int = 0  # in a row
+    interrupts: int = 0  # the last counts that were told of
+    refusals: int = 0
+    answering: bool = False
+    brief: bool = False
+    older_handler: Any = signal.SIG_DFL
+
+
+_progress = _Progress()
+
+
+def listen(wanted: bool) -> bool:
+    """Installs or removes the handler, as only the main thread can. Says whether it is in place."""
+    current = signal.getsignal(_core.NUDGE_SIGNAL)
+    if threading.current_thread() is threading.main_thread() and wanted != (current is _answer):
+        if wanted:
+            _progress.older_handler = current or signal.SIG_DFL
+        signal.signal(_core.NUDGE_SIGNAL, _answer if wanted else _progress.older_handler)
+    return signal.getsignal(_core.NUDGE_SIGNAL) is _answer
+
+
+def start_afresh() -> str | None:
+    """Forgets what the guard has done so far. Returns a note if a child's stop went untold."""
+    state = _core.guard_look(False)
+    told, _progress.interrupts = _progress.interrupts, state["interrupts"] if state else 0
+    _progress.refusals = _core.guard_refusal()[0]
+    return wording.child_was_stopped(state) if state and state["interrupts"] > told else None
+
+
+@contextlib.contextmanager
+def briefly() -> Iterator[None]:
+    """For callers that expect to be stopped, and show no message: holders are not looked for."""
+    before, _progress.brief = _progress.brief, True
+    try:
+        yield
+    finally:
+        _progress.brief = before
+
+
+def _error(text: str, state: dict[str, Any]) -> MemoryLimitError:
+    error = MemoryLimitError(text)
+    error.limit, error.use = state["limit"], state["use"]
+    return error
+
+
+def refusal_behind(error: BaseException | None) -> MemoryLimitError | None:
+    """Our own words for `error`, if it is how a library reported that the guard refused it."""
+    count, request, state = _core.guard_refusal()
+    if error is None or count == _progress.refusals or isinstance(error, MemoryLimitError):
+        return None
+    if not is_oom(error) or is_gpu_oom(error):
+        return None
+    _progress.refusals = count
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][::-1]
+    return _error(wording.stopped(state, [] if _progress.brief else frames, request), state)
+
+
+def _is_safe(frames: list[FrameType]) -> bool:
+    """Whether an exception here would stop the user's work, and damage nothing."""
+    shell = getattr(_frontend.current(), "shell", None)
+    if shell is not None and not any(f.f_globals is shell.user_global_ns for f in frames):
+        return False
+    for frame in frames:
+        module = str(frame.f_globals.get("__name__"))
+        if frame.f_code.co_name == "<module>" and module != "__main__" and is_library(module):
+            return False  # a library that is half imported may never import again
+        if module == "reclaim._survive.state":
+            return False  # nor may weights be half put back
+        if module.startswith(_CURES) and module != "reclaim._explain.cycles":
+            return not spare_bytes()
+    return True
+
+
+def _is_over(state: dict[str, Any] | None) -> bool:
+    return state is not None and bool(
+        state["use"] > state["ceiling"] or state["interrupts"] != _progress.interrupts
+    )
+
+
+def _after_relief() -> dict[str, Any] | None:
+    """Garbage and free heap can be given back, so they are no reason to stop."""
+    if gc.isenabled():
+        gc.collect()
+    frameworks.empty_host_caches()
+    _core.trim_heap()
+    return _core.guard_look(True)
+
+
+def _stop_if_over(frame: FrameType | None) -> None:
+    state = _core.guard_look(False)
+    if state is None or not _is_over(state):
+        if callable(_progress.older_handler):
+            _progress.older_handler(_core.NUDGE_SIGNAL, frame)
+        return
+    frames = [each for each, _ in traceback.walk_stack(frame)]
+    if not _is_safe(frames):
+        _core.guard_forgive()
+        return
+    state = _after_relief()
+    if state is None or not _is_over(state):
+        return
+    interrupted = state["interrupts"] != _progress.interrupts
+    _progress.interrupts = state["interrupts"]
+    _progress.stops = _progress.stops + 1 if state["ceiling"] > state["first_ceiling"] else 1
+    explain = _progress.stops == 1 and not _progress.brief
+    text = wording.stopped(state, frames if explain else [], interrupted=interrupted)
+    _core.guard_forgive()
+    if _progress.stops > _MOST_STOPS:
+        raise MemoryLimitInterrupt(f"the code caught MemoryLimitError and went on: {text}")
+    raise _error(text, state)
+
+
+def _answer(number: int, frame: FrameType | None) -> None:
+    if _progress.answering:
+        return
+    _progress.answering = True
+    try:
+        _stop_if_over(frame)
+    except (MemoryLimitError, MemoryLimitInterrupt) as error:
+        raise error.with_traceback(None) from error.__cause__
+    finally:
+        _progress.answering = False

@@ -1,0 +1,84 @@
+"""Guards each cell, and explains one that ran out of memory."""
+
+from __future__ import annotations
+
+import ast
+import threading
+import warnings
+from typing import Any
+
+from reclaim import _bytecode, _core, _frontend, frameworks
+from reclaim._errors import UsageError, contained
+from reclaim._oom import is_gpu_oom
+from reclaim._results import message
+from reclaim._survive import gpu_note, guard, stop, wording
+from reclaim._survive.record import Record, reports_of_killed_kernels
+from reclaim.notebook.events import CellListener
+
+
+class CellGuard(CellListener):
+    task = "guard a cell"
+
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        self._record: Record | None = None
+        self._number: int | None = None  # of the next cell; IPython's versions disagree on it
+
+    def listen(self, wanted: bool) -> None:
+        super().listen(wanted)
+        if not wanted:
+            guard.apply(None)
+            if self._record:
+                self._record.close()
+            return
+        for report in reports_of_killed_kernels():
+            _frontend.current().show(report)
+        self._record = Record()
+        try:
+            if guard.setting() is None:
+                guard.apply("auto")
+        except UsageError as problem:
+            _frontend.current().show(message(f"reclaim: {problem}"))
+
+    def before(self, info: Any) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            return
+        if self._record and info.store_history:
+            self._record.set_cell(self._number or self.shell.execution_count, info.raw_cell)
+        if guard.setting() not in (None, "off"):
+            stop.listen(True)
+            frameworks.gate_allocators(True)
+            _core.guard_begin()
+            if note := stop.start_afresh():
+                _frontend.current().show(message(note))
+
+    def after(self, result: Any) -> None:
+        if self._record and threading.current_thread() is threading.main_thread():
+            self._record.set_cell(None, "")
+        if result is None:
+            return
+        if result.execution_count:
+            self._number = result.execution_count + 1
+        if result.error_in_exec is not None:
+            with contained("explain running out of memory"):
+                self._explain(result)
+
+    def _assigned(self, cell: str) -> set[str]:
+        source = self.shell.transform_cell(cell)
+        with warnings.catch_warnings(action="ignore"):  # the user has seen them once
+            code = compile(source, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+        return set(_bytecode.possible_assignments(code))
+
+    def _explain(self, result: Any) -> None:
+        if refusal := stop.refusal_behind(result.error_in_exec):
+            _frontend.current().show(wording.as_note(str(refusal)))
+        elif is_gpu_oom(result.error_in_exec):
+            box = [result.error_in_exec]
+            try:
+                result.error_in_exec = None  # IPython's running calls hold `result`
+                note = gpu_note.explain(
+                    box, self.shell.user_ns, self._assigned(result.info.raw_cell)
+                )
+            finally:
+                result.error_in_exec = box[0]
+            _frontend.current().show(note)

@@ -1,0 +1,122 @@
+/* Sends Python's own allocations through the guard's gate: the large ones, which it takes from the
+ * C heap, and the arenas that it cuts small objects from. */
+#include "ext/ext.h"
+
+#include "guard/gate.h"
+#include "os/guard.h"
+
+/* Frames are stacked in chunks that come from the arenas' source too, and are smaller than this. */
+#define LEAST_ARENA_BYTES (256 * RC_KIB)
+
+/* The hooks keep the context and the free() of what they wrap. So freeing costs nothing more, and
+ * a thread that allocates while they are being swapped in gets a matching pair. */
+static PyMemAllocatorEx heap;
+static PyObjectArenaAllocator arenas;
+
+/* Without an arena, Python asks the C heap for the one object instead. That has to fail too. */
+static _Atomic uint64_t refused_thread;
+static bool heard_probe;
+
+static bool follows_refused_arena(void)
+{
+    uint64_t thread = atomic_load_explicit(&refused_thread, memory_order_relaxed);
+    if (!thread || thread != rc_os_thread_id())
+        return false;
+    refused_thread = 0;
+    return true;
+}
+
+static void *gated_malloc(void *context, size_t bytes)
+{
+    if (bytes == PY_SSIZE_T_MAX) {
+        heard_probe = true;
+        return NULL;
+    }
+    return !follows_refused_arena() && rc_gate_admits(bytes) ? heap.malloc(context, bytes) : NULL;
+}
+
+static void *gated_calloc(void *context, size_t count, size_t bytes)
+{
+    return follows_refused_arena() ? NULL : heap.calloc(context, count, bytes);
+}
+
+static void *gated_realloc(void *context, void *block, size_t bytes)
+{
+    /* Only Python's plain allocator has no context, and only its blocks are sure to be malloc's. */
+    uint64_t more_bytes =
+        context ? rc_min(bytes, RC_MIB) : rc_excess(bytes, rc_os_block_bytes(block));
+    return !more_bytes || rc_gate_admits(more_bytes) ? heap.realloc(context, block, bytes) : NULL;
+}
+
+static void *gated_arena(void *context, size_t bytes)
+{
+    if (bytes < LEAST_ARENA_BYTES || rc_gate_admits(bytes))
+        return arenas.alloc(context, bytes);
+    refused_thread = rc_os_thread_id();
+    return NULL;
+}
+
+/* A tracer may have wrapped the hooks since, or dropped them as it put back what it had found. */
+static bool heap_is_gated(void)
+{
+    heard_probe = false;
+    if (heap.malloc)
+        PyMem_RawFree(PyMem_RawMalloc(PY_SSIZE_T_MAX));
+    return heard_probe;
+}
+
+static void hook_heap(bool hooked)
+{
+    PyMemAllocatorEx current;
+    PyMem_GetAllocator(PYMEM_DOMAIN_RAW, &current);
+    if (current.malloc == gated_malloc) {
+        if (!hooked)
+            PyMem_SetAllocator(PYMEM_DOMAIN_RAW, &heap);
+    } else if (hooked && !heap_is_gated()) {
+        heap = current;
+        PyMemAllocatorEx gated = {heap.ctx, gated_malloc, gated_calloc, gated_realloc, heap.free};
+        PyMem_SetAllocator(PYMEM_DOMAIN_RAW, &gated);
+    }
+}
+
+static void hook_arenas(bool hooked)
+{
+    PyObjectArenaAllocator current;
+    PyObject_GetArenaAllocator(&current);
+    if (!hooked && current.alloc == gated_arena) {
+        PyObject_SetArenaAllocator(&arenas);
+        arenas.alloc = NULL;
+    } else if (hooked && !arenas.alloc) {
+        arenas = current;
+        current.alloc = gated_arena;
+        PyObject_SetArenaAllocator(&current);
+    }
+}
+
+static PyObject *gate_python(PyObject *Py_UNUSED(module), PyObject *hooked)
+{
+    hook_heap(hooked == Py_True);
+    hook_arenas(hooked == Py_True);
+    Py_RETURN_NONE;
+}
+
+static PyObject *gate_library(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    const char *library;
+    int hooked;
+    if (!PyArg_ParseTuple(args, "sp:gate_library", &library, &hooked))
+        return NULL;
+    rc_gate_hook_library(library, hooked);
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef functions[] = {
+    {"gate_python", gate_python, METH_O, NULL},
+    {"gate_library", gate_library, METH_VARARGS, NULL},
+    {0},
+};
+
+int rc_ext_add_gate(PyObject *module)
+{
+    return PyModule_AddFunctions(module, functions);
+}

@@ -1,0 +1,247 @@
+"""The guard in a real kernel. Use is read from outside; each runaway ends by itself at 1.5 GiB."""
+
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import MIB
+
+ROOM = 300 * MIB
+
+
+def status(pid, key):
+    return (
+        int(re.search(rf"^{key}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1]) << 10
+    )
+
+
+def use(kernel):
+    return status(kernel.process.pid, "RssAnon") + status(kernel.process.pid, "RssShmem")
+
+
+@pytest.fixture(scope="module")
+def shared_kernel(start_kernel):
+    """Its cells aren't measured by the system's peak counter, which is left to the tests."""
+    kernel = start_kernel({"RECLAIM_HOST_PEAK": "sampled"})
+    kernel.run("import torch, pandas")
+    return kernel
+
+
+@pytest.fixture
+def guarded(shared_kernel):
+    kernel = shared_kernel
+    kernel.run("%reclaim guard off")
+    kernel.reset()
+    kernel.run("import itertools, numpy as np, pandas as pd, reclaim, torch\nprecious = [1, 2, 3]")
+    kernel.limit = use(kernel) + ROOM
+    kernel.run(f"%reclaim guard {kernel.limit}")
+    Path(f"/proc/{kernel.process.pid}/clear_refs").write_text("5")
+    return kernel
+
+
+def overshoot(kernel):
+    pid = kernel.process.pid
+    return status(pid, "VmHWM") - status(pid, "RssFile") - kernel.limit
+
+
+RUNAWAYS = {
+    "arrays": "kept = []\nfor _ in range(180): kept.append(np.ones(1 << 20))",
+    "small objects": "kept = []\nfor i in range(9_000_000): kept.append((i, str(i)))",
+    "an LSTM without no_grad": """
+        lstm, kept = torch.nn.LSTM(256, 256), []
+        for _ in range(100): kept.append(lstm(torch.randn(32, 32, 256))[0])""",
+    "one array": "np.ones(1500 << 20, np.uint8)",
+    "one tensor": "torch.ones(1500 << 20, dtype=torch.uint8)",
+    "one bytes": "b'x' * (1500 << 20)",
+    "one list": "[0] * (180 << 20)",
+    "one call that makes small objects": "kept = list(itertools.product(range(4500), repeat=2))",
+    "one call that makes larger ones": "kept = list(map(str.upper, ['x' * 2000] * 700_000))",
+    "a string that doubles": "text = 'x'\nfor _ in range(30): text += text",
+    "a cross join": "a = pd.DataFrame({'x': range(7000)})\nkept = a.merge(a, how='cross')",
+    "zeros that are filled": "a = np.zeros((180, 1 << 20))\nfor row in a: row[:] = 1",
+    "shared memory": """
+        import mmap
+        kept = []
+        for _ in range(180):
+            kept.append(mmap.mmap(-1, 8 << 20))
+            kept[-1].write(bytes(8 << 20))""",
+    "a cell with await": """
+        import asyncio
+        await asyncio.sleep(0)
+        kept = []
+        for _ in range(180): kept.append(np.ones(1 << 20))""",
+    "a pool of threads": """
+        from concurrent.futures import ThreadPoolExecutor
+        kept = []
+        def grow(_):
+            for _ in range(60): kept.append(np.ones(1 << 20))
+        with ThreadPoolExecutor(3) as pool: list(pool.map(grow, range(3)))""",
+    "a loop that catches everything": """
+        kept = []
+        for _ in range(1500):
+            try: kept.append(np.ones(1 << 17))
+            except Exception: pass""",
+}
+
+
+@pytest.mark.parametrize("name", RUNAWAYS)
+def test_a_runaway_is_stopped_and_the_notebook_goes_on(guarded, name):
+    text = guarded.run(RUNAWAYS[name], fails=True).text
+    assert overshoot(guarded) < 200 * MIB
+    assert f"guard's limit of {guarded[f'reclaim._core.size_text({guarded.limit})']}" in text
+    assert "`%reclaim guard off`" in text
+    assert guarded.run("print(precious)").text.startswith("[1, 2, 3]")
+
+
+@pytest.mark.parametrize("name", ["arrays", "small objects", "an LSTM without no_grad"])
+def test_the_message_names_what_grew_and_its_cure_works(guarded, name):
+    reply = guarded.run(RUNAWAYS[name], fails=True)
+    assert reply.error == "MemoryLimitError" and re.search(r"`kept` (holds|has)", reply.text)
+    guarded.cells("del kept", "%reclaim")
+    assert use(guarded) < guarded.limit - ROOM + 60 * MIB
+
+
+def test_a_local_that_grew_is_named(guarded):
+    guarded.run(
+        """
+        older = np.ones(100 << 17)
+        def load():
+            rows = []
+            for _ in range(180): rows.append(np.ones(1 << 20))"""
+    )
+    assert "`rows` holds" in guarded.run("load()", fails=True).text
+
+
+HONEST = {
+    "untouched zeros": "a = np.zeros(8 << 30, np.uint8); b = bytes(4 << 30); a[::1 << 28] = 1",
+    "churn": "for _ in range(15): a = np.ones(120 << 17) + 1; del a",
+    "churn of tensors": "for _ in range(15): torch.ones(30 << 20).sum()",
+    "churn of small objects": "for _ in range(3): a = [(i,) for i in range(1_500_000)]; del a",
+    "garbage in cycles": "for _ in range(100): a = [np.ones(1 << 20)]; a.append(a)",
+    "a list that grows in place": "a = [0] * (25 << 20)\nfor _ in range(5 << 20): a.append(0)",
+    "streaming a large file": """
+        with open('large', 'wb') as file: file.truncate(700 << 20)
+        with open('large', 'rb') as file:
+            while file.read(8 << 20): pass
+        assert np.memmap('large', np.uint8, 'r')[::4096].sum() == 0
+        __import__('os').remove('large')""",
+    "forks that share": """
+        import multiprocessing, time
+        a = np.ones(200 << 17)
+        with multiprocessing.get_context('fork').Pool(4) as pool:
+            pool.map(time.sleep, [0.3] * 4)""",
+}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_honest_work_is_never_stopped(guarded, name):
+    assert "guard" not in guarded.run(HONEST[name]).text
+
+
+def test_a_request_that_could_never_be_filled_says_how_to_lift_the_guard(guarded):
+    assert "`%reclaim guard off`" in guarded.run("np.empty(1 << 28)", fails=True).text
+    guarded.cells("%reclaim guard off", "np.empty(1 << 28).size")
+
+
+def test_over_the_limit_the_cells_that_free_memory_still_run(guarded):
+    guarded.cells("%reclaim guard off", "a = np.ones(500 << 17); b = [[i] for i in range(10**6)]")
+    assert " over " in guarded.run(f"%reclaim guard {guarded.limit}").text
+    assert "500 MiB  a" in guarded.run("%reclaim top").text
+    guarded.run(RUNAWAYS["arrays"], fails=True)
+    guarded.cells("import time; time.sleep(0.2)", "a = a[:1000].copy()", "del b, kept", "%reclaim")
+    assert use(guarded) < guarded.limit
+    guarded.run(RUNAWAYS["arrays"], fails=True)
+    assert use(guarded) < guarded.limit + 200 * MIB  # it is back at the limit
+
+
+CHILD = (
+    "import time\nkept = []\nfor _ in range(180): kept.append(b'x' * (8 << 20)); time.sleep(0.01)"
+)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "import subprocess, sys; subprocess.run([sys.executable, '-c', child])",
+        "import os, sys; os.system(f'{sys.executable} -c \"{child}\"')",
+        "import multiprocessing as m\n"
+        "p = m.get_context('fork').Process(target=exec, args=(child, {})); p.start(); p.join()",
+    ],
+)
+def test_children_count_and_stop_growing(guarded, cell):
+    guarded.run(f"child = {CHILD!r}")
+    reply = guarded.run(cell, fails=True)
+    assert reply.error == "MemoryLimitError" and "hild process" in reply.text
+    for child in guarded.process.children():
+        most = 0
+        while child.is_running() and child.status() != "zombie":
+            most = max(most, child.memory_info().rss)
+            time.sleep(0.01)
+        assert most < guarded.limit + 500 * MIB
+
+
+def test_a_thread_that_runs_away_between_cells_leaves_the_kernel_alive(guarded):
+    guarded.run("""
+        import threading, time
+        kept, errors = [], []
+        def grow():
+            time.sleep(0.3)
+            try:
+                for _ in range(180): kept.append(np.ones(1 << 20))
+            except MemoryError as error: errors.append(1)
+            open('done', 'w').close()
+        threading.Thread(target=grow).start()""")
+    done = Path(guarded.process.cwd(), "done")
+    while not done.exists():
+        time.sleep(0.05)
+    assert guarded["errors"] == [1] and overshoot(guarded) < 200 * MIB
+
+
+def test_it_lives_beside_tracemalloc(guarded):
+    guarded.cells("%reclaim guard off", "import tracemalloc; tracemalloc.start()")
+    guarded.cells(
+        f"%reclaim guard {guarded.limit}", "#!\nb'x' * (1500 << 20)", "tracemalloc.stop()"
+    )
+    assert "was refused" in guarded.run("b'x' * (1500 << 20)", fails=True).text
+
+
+@pytest.mark.parametrize("text", ["8", "1,500M", "-1G", "lots", "0G", "200%", "8 9 10"])
+def test_a_bad_limit_is_refused_and_the_old_one_stays(guarded, text):
+    assert guarded.run(f"%reclaim guard {text}", fails=True).error == "MagicError"
+    assert guarded["reclaim._survive.guard.limit_bytes()"] == guarded.limit
+
+
+def test_loading_sets_auto_and_unloading_removes_it(start_kernel):
+    kernel = start_kernel()
+    assert "what is left to this process" in kernel.run("%reclaim guard").text
+    kernel.run("%unload_ext reclaim\nimport signal, reclaim")
+    assert kernel["reclaim._survive.guard.limit_bytes()"] is None
+    assert kernel["signal.getsignal(signal.SIGURG) == signal.SIG_DFL"]
+
+
+def test_the_next_kernel_tells_of_a_killed_one(start_kernel, tmp_path):
+    env = {"RECLAIM_DIR": str(tmp_path)}
+    killed, living, idle = (start_kernel(env) for _ in range(3))
+    living.client.execute("import time; time.sleep(60)")
+    killed.run("a = b'x' * (300 << 20)")
+    killed.client.execute("# train\nimport time; time.sleep(60) # <b>")
+    while not any(
+        re.search(rb'"use": 3\d{8}.*<b>', f.read_bytes(), re.S) for f in tmp_path.iterdir()
+    ):
+        time.sleep(0.05)
+    for kernel in (killed, idle):
+        kernel.process.kill()
+        while kernel.manager.is_alive():
+            time.sleep(0.05)
+    (tmp_path / "kernel-damaged.record").write_text("[1]")
+
+    after = start_kernel(env, load=False)
+    reply = after.run("%load_ext reclaim")
+    assert reply.text.count("died") == 1 and "while running cell 3" in reply.text
+    assert "time.sleep(60)" in reply.text and "<b>" not in reply.html
+    assert re.search(r"3\d\d MiB when last seen", reply.text)
+    assert "died" not in after.run("%reload_ext reclaim").text
+    after.run("%unload_ext reclaim")
+    assert len(list(tmp_path.iterdir())) == 2  # the living kernel's, and the one that is not ours
