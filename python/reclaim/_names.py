@@ -20,6 +20,13 @@ def is_dunder(name: str) -> bool:
     return len(name) > 4 and name.startswith("__") and name.endswith("__")
 
 
+def delete(namespace: dict[str, Any], name: str) -> None:
+    annotations = namespace.get("__annotations__")
+    if type(annotations) is dict:  # `x: Data = ...` would keep the class
+        annotations.pop(name, None)
+    namespace.pop(name, None)
+
+
 def _top_level(namespace: dict[str, Any], frame: FrameType | None) -> FrameType | None:
     """The nearest frame that is running the namespace's own statements."""
     while frame and (frame.f_globals is not namespace or _bytecode.in_function(frame)):
@@ -119,10 +126,7 @@ class Names:
         return sure.intersection(names) | unsure
 
     def delete(self, name: str) -> None:
-        annotations = self.namespace.get("__annotations__")
-        if type(annotations) is dict:  # `x: Data = ...` would keep the class
-            annotations.pop(name, None)
-        self.namespace.pop(name, None)
+        delete(self.namespace, name)
 
     def used_by(self, names: Collection[str]) -> set[str]:
         """The names that these functions, or the classes of these objects, refer to."""

@@ -47,6 +47,11 @@ class Notebook(Frontend):
         self.shell = shell
         self._watcher = _RunWatcher(shell)
 
+    def follow_experiments(self, result: Any) -> None:
+        """Ends those that the cell has ended, for a listener that needs it done before its turn."""
+        if _runs.open_runs:
+            self._watcher.after(result)
+
     def namespace(self, caller: FrameType) -> dict[str, Any]:
         """A script under %run, or a module being imported, means its own globals."""
         in_library = (

@@ -24,6 +24,14 @@ def _running_sources(namespace: dict[str, Any], frame: FrameType | None) -> Iter
         frame = frame.f_back
 
 
+def bare_python(shell: Any, source: str) -> str:
+    """The Python that a cell runs. %%time and the like run their body as it is."""
+    while source.lstrip().startswith("%%"):
+        source = source.lstrip().partition("\n")[2]
+    source = re.sub(r"(?m)^([ \t]*)%time ", r"\1", source)
+    return str(shell.input_transformer_manager.transform_cell(source))
+
+
 class NotebookMark(Mark):
     def __init__(self, shell: Any, caller: FrameType) -> None:
         self._shell = shell
@@ -55,12 +63,9 @@ class NotebookMark(Mark):
         return name == "_exit_code" or outputs.is_ipythons(self._shell, name)
 
     def _compile(self, source: str) -> CodeType | None:
-        while source.lstrip().startswith("%%"):  # %%time and the like run their body as it is
-            source = source.lstrip().partition("\n")[2]
-        source = re.sub(r"(?m)^([ \t]*)%time ", r"\1", source)
         try:
             with warnings.catch_warnings(action="ignore"):  # the user has seen them once
-                python = self._shell.input_transformer_manager.transform_cell(source)
+                python = bare_python(self._shell, source)
                 code: CodeType = compile(
                     python, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True
                 )

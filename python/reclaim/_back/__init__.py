@@ -1,0 +1,1 @@
+"""Going back to an earlier cell, and writing down the cells that led here."""

@@ -1,0 +1,109 @@
+"""Random generators' states as bytes, with a Mersenne Twister's words first.
+
+src/timeline/states.h stores those in next to no room.
+"""
+
+from __future__ import annotations
+
+import array
+import pickle
+import random
+import sys
+from typing import Any
+
+from reclaim import frameworks
+from reclaim.frameworks.adapter import HOST
+from reclaim.frameworks.pytorch import _bytes_of
+
+_WORDS_BYTES = 624 * 4
+_TORCH_WORDS = slice(24, 24 + 2 * _WORDS_BYTES)  # in its CPU state, each padded to 8 bytes
+
+Key = tuple[str, int | None]  # a global generator's module, and for PyTorch its device
+
+
+def _pack(state: Any, kind: str = "") -> bytes:
+    words = b""
+    if type(state) is tuple:
+        words = array.array("I", state[1][:-1]).tobytes()
+        state = state[0], state[1][-1], state[2]
+    elif type(state) is dict and state["bit_generator"] == "MT19937":
+        words = state["state"].pop("key").tobytes()
+    elif type(state) is bytes and len(state) > _TORCH_WORDS.stop:
+        words = array.array("I", state[_TORCH_WORDS])[::2].tobytes()
+        state = state[: _TORCH_WORDS.start] + state[_TORCH_WORDS.stop :]
+    return words + pickle.dumps((state, kind)) + bytes([bool(words)])
+
+
+def _unpack(packed: bytes) -> tuple[Any, str]:
+    start = _WORDS_BYTES * packed[-1]
+    words, (state, kind) = array.array("I", packed[:start]), pickle.loads(packed[start:])
+    if words and type(state) is tuple:
+        state = state[0], (*words, state[1]), state[2]
+    elif words and type(state) is dict:
+        state["state"]["key"] = words.tolist()
+    elif words:
+        at = _TORCH_WORDS.start
+        state = state[:at] + array.array("Q", words).tobytes() + state[at:]
+    return state, kind
+
+
+def read_globals() -> dict[Key, bytes]:
+    states = frameworks.random_states()
+    by_device = {("torch", device): state for device, state in states.pop("torch", {}).items()}
+    keyed = {(module, None): state for module, state in states.items()} | by_device
+    return {key: _pack(state) for key, state in keyed.items()}
+
+
+def set_globals(packed: dict[Key, bytes]) -> None:
+    states: dict[str, Any] = {}
+    for (module, device), each in packed.items():
+        state = _unpack(each)[0]
+        states[module] = state if device is None else {**states.get(module, {}), device: state}
+    frameworks.set_random_states(states)
+
+
+def rewind_global(key: Key) -> None:
+    """To where its seed began it: for a generator that did not yet exist at the earlier cell."""
+    module, device = key
+    library = sys.modules[module]
+    if device is not None:
+        each = library.default_generator if device == HOST else library.cuda.default_generators[device]
+        each.manual_seed(each.initial_seed())
+    elif module == "numpy":
+        bits = library.random.get_bit_generator()
+        seeds = getattr(bits, "seed_seq", None)  # None after seed(), which will be run again
+        if seeds is not None:
+            bits.state = type(bits)(seeds).state
+
+
+def read(generator: Any) -> bytes:
+    """The state of a generator that the user has made."""
+    kind = type(generator).__name__
+    if kind == "Random":
+        return _pack(generator.getstate(), kind)
+    if kind == "RandomState":
+        return _pack(generator.get_state(legacy=False), kind)
+    if hasattr(generator, "bit_generator"):
+        return _pack(generator.bit_generator.state, kind)
+    with sys.modules["torch"]._C.DisableTorchFunction():
+        return _pack(_bytes_of(generator.get_state()), str(generator.device))
+
+
+def put_back(generator: Any, packed: bytes) -> Any:
+    """Returns the generator, or for None a new one, in the state that read() gave."""
+    state, kind = _unpack(packed)
+    if kind == "Random":
+        generator = generator or random.Random()
+        generator.setstate(state)
+    elif type(state) is dict:
+        numpy = sys.modules["numpy.random"]
+        generator = generator or getattr(numpy, kind)(getattr(numpy, state["bit_generator"])())
+        if kind == "RandomState":
+            generator.set_state(state)
+        else:
+            generator.bit_generator.state = state
+    else:
+        torch = sys.modules["torch"]
+        generator = generator or torch.Generator(kind)
+        generator.set_state(torch.frombuffer(bytearray(state), dtype=torch.uint8))
+    return generator

@@ -1,0 +1,337 @@
+#include "ext/timeline/record.h"
+
+enum {
+    SMALL_BYTES = 64 << 10,
+    TINY_BYTES = 256, /* such a copy is always made, and never dropped */
+    MOST_COPY_BYTES = 8 << 20,
+    MANY_COPY_BYTES = 5 << 20,
+    FEWER_COPY_BYTES = 4 << 20,
+    NAME_STEPS = 4,
+    BANDS = 33 /* of work, by powers of two */
+};
+
+#define NO_NAME RC_TABLE_ABSENT
+
+static bool no_memory(void)
+{
+    return PyErr_NoMemory() != NULL;
+}
+
+/* Names */
+
+static rc_name *name_at(const rc_record *record, uint32_t index)
+{
+    return (rc_name *)record->names.items + index;
+}
+
+/* NO_NAME if it is new, and then *key is a free one for it. */
+static uint32_t find_name(const rc_record *record, PyObject *name, uint64_t *key)
+{
+    for (*key = (uint64_t)PyUnicode_Type.tp_hash(name);; ++*key) {
+        uint32_t index = rc_table_get(&record->by_hash, *key);
+        if (index == NO_NAME || PyUnicode_Compare(name_at(record, index)->name, name) == 0)
+            return index;
+    }
+}
+
+static uint32_t find_or_add_name(rc_record *record, PyObject *name, uint32_t guess)
+{
+    if (guess < record->names.count && name_at(record, guess)->name == name)
+        return guess;
+    uint64_t key;
+    uint32_t index = find_name(record, name, &key);
+    if (index != NO_NAME) {
+        Py_SETREF(name_at(record, index)->name, Py_NewRef(name));
+        return index;
+    }
+    index = (uint32_t)record->names.count;
+    if (!rc_array_reserve(&record->names, 1, sizeof(rc_name)) ||
+        !rc_table_set(&record->by_hash, key, index))
+        return NO_NAME;
+    record->names.count++;
+    *name_at(record, index) = (rc_name){.name = Py_NewRef(name), .latest = RC_NO_VERSION};
+    return index;
+}
+
+static rc_name *name_in(const rc_record *record, PyObject *words, Py_ssize_t i)
+{
+    PyObject *word = PyList_GET_ITEM(words, i);
+    uint64_t key;
+    uint32_t index = PyUnicode_CheckExact(word) ? find_name(record, word, &key) : NO_NAME;
+    return index == NO_NAME ? NULL : name_at(record, index);
+}
+
+static bool is_dunder(PyObject *name)
+{
+    Py_ssize_t length = PyUnicode_GET_LENGTH(name);
+    bool is = length > 4;
+    for (Py_ssize_t i = 0; is && i < 2; i++)
+        is = PyUnicode_READ_CHAR(name, i) == '_' && PyUnicode_READ_CHAR(name, length - 1 - i) == '_';
+    return is;
+}
+
+static bool is_foreign(const rc_recording *call, PyObject *name, PyObject *value)
+{
+    return is_dunder(name) || PyUnicode_CompareWithASCIIString(name, "_exit_code") == 0 ||
+           PyDict_GetItem(call->hidden, name) == value;
+}
+
+/* Versions */
+
+/* NULL while the name is unbound. */
+static rc_version *current(const rc_record *record, const rc_name *name)
+{
+    rc_version *version = name->latest == RC_NO_VERSION ? NULL : rc_version_at(record, name->latest);
+    return version && version->address ? version : NULL;
+}
+
+static bool seems_same(const rc_version *version, PyObject *value)
+{
+    return version && version->address == (uintptr_t)value &&
+           version->type == (uintptr_t)Py_TYPE(value) &&
+           (version->link.kind == RC_LINK_NONE || rc_link_target(&version->link));
+}
+
+static rc_version *add_version(rc_record *record, rc_name *name)
+{
+    rc_version *version = rc_array_push(&record->versions, sizeof *version);
+    if (!version)
+        return NULL;
+    uint32_t index = (uint32_t)record->versions.count - 1;
+    *version = (rc_version){.earlier = name->latest,
+                            .origin = index,
+                            .first = record->moment,
+                            .confirmed = record->moment};
+    if (name->latest != RC_NO_VERSION)
+        rc_version_at(record, name->latest)->ended = true;
+    name->latest = index;
+    return version;
+}
+
+/* Drops the oldest copies of values that names no longer have. */
+static void drop_old_copies(rc_record *record)
+{
+    for (uint32_t i = 0; i < record->versions.count && record->copy_bytes > FEWER_COPY_BYTES; i++) {
+        rc_version *version = rc_version_at(record, i);
+        if (version->ended && version->copy && rc_copy_bytes(version->copy) > TINY_BYTES) {
+            record->copy_bytes -= rc_copy_bytes(version->copy);
+            rc_copy_free(version->copy);
+            version->copy = NULL;
+        }
+    }
+}
+
+static void describe(rc_recording *call, rc_version *version, PyObject *value)
+{
+    rc_looker *looker = &call->looker;
+    version->address = (uintptr_t)value;
+    version->type = (uintptr_t)Py_TYPE(value);
+    version->digest = looker->digest.value;
+    version->atom = rc_is_atom(value);
+    version->opaque = !version->atom && !rc_is_plain_container(value) && looker->items == 0;
+    version->partial = looker->digest.partial || version->opaque;
+    version->link = rc_link_to(&looker->sorts, value);
+    bool full = call->record->copy_bytes > MOST_COPY_BYTES;
+    version->copy = rc_copy_make(&looker->sorts, value, full ? TINY_BYTES : SMALL_BYTES);
+    if (version->copy && rc_copy_bytes(version->copy) > TINY_BYTES)
+        call->record->copy_bytes += rc_copy_bytes(version->copy);
+}
+
+bool rc_record_add_state(rc_record *record, PyObject *bytes, uint32_t earlier, uint32_t *out)
+{
+    char *data;
+    Py_ssize_t count;
+    bool ok = bytes && PyBytes_AsStringAndSize(bytes, &data, &count) == 0;
+    rc_status status = ok ? rc_states_add(&record->states, data, (size_t)count, earlier, out) : RC_OK;
+    Py_XDECREF(bytes);
+    return ok && (status == RC_OK || rc_ext_raise(status));
+}
+
+/* Appends the states of the generators that the last look met. *same: they are as in `old`. */
+static bool add_states(rc_recording *call, const rc_version *old, bool *same)
+{
+    rc_array *numbers = &call->record->state_numbers;
+    const rc_array *generators = &call->looker.generators;
+    *same = old && old->state_count == generators->count;
+    for (size_t i = 0; i < generators->count; i++) {
+        uint32_t earlier = RC_NO_STATE;
+        if (old && i < old->state_count)
+            earlier = ((uint32_t *)numbers->items)[old->first_state + i];
+        PyObject *state = PyObject_CallOneArg(call->read_state, ((PyObject **)generators->items)[i]);
+        uint32_t number = RC_NO_STATE;
+        if (!rc_record_add_state(call->record, state, earlier, &number))
+            return false;
+        if (!rc_array_push_u32(numbers, number))
+            return no_memory();
+        *same &= number == earlier;
+    }
+    return true;
+}
+
+/* Looks into the value, and confirms the name's version or adds one. */
+static bool update(rc_recording *call, rc_name *name, PyObject *value)
+{
+    rc_record *record = call->record;
+    rc_version *old = current(record, name);
+    size_t first_state = record->state_numbers.count;
+    bool same_states;
+    if (!rc_look(&call->looker, value) || !add_states(call, old, &same_states))
+        return false;
+    name->work = (uint32_t)call->looker.digest.work + NAME_STEPS;
+    bool same_object = seems_same(old, value);
+    if (same_object && same_states && old->digest == call->looker.digest.value) {
+        old->confirmed = record->moment;
+        record->state_numbers.count = first_state;
+        return true;
+    }
+    uint32_t origin = same_object ? old->origin : (uint32_t)record->versions.count;
+    rc_version *version = add_version(record, name);
+    if (!version)
+        return no_memory();
+    version->origin = origin;
+    version->first_state = (uint32_t)first_state;
+    version->state_count = (uint8_t)call->looker.generators.count;
+    describe(call, version, value);
+    return true;
+}
+
+/* Moments */
+
+typedef struct {
+    PyObject *value;
+    uint32_t name;
+    uint32_t band; /* 0: it must be looked at */
+} binding;
+
+typedef struct {
+    rc_array bindings;
+    uint64_t work[BANDS];
+} agenda;
+
+static uint32_t band_of(uint32_t work)
+{
+    return 32 - (uint32_t)__builtin_clz(work | 1);
+}
+
+/* `plan` has room for it. */
+static void list_binding(rc_recording *call, agenda *plan, uint32_t index, PyObject *value)
+{
+    rc_record *record = call->record;
+    rc_name *name = name_at(record, index);
+    if (name->foreign == (uintptr_t)value)
+        return;
+    const rc_version *version = current(record, name);
+    bool same = seems_same(version, value);
+    name->foreign = !same && is_foreign(call, name->name, value) ? (uintptr_t)value : 0;
+    if (name->foreign)
+        return;
+    name->seen = record->moment;
+    bool may_wait = same && name->mentioned != record->moment &&
+                    !(version->atom && name->work <= 2 * NAME_STEPS);
+    uint32_t band = may_wait ? band_of(name->work) : 0;
+    plan->work[band] += name->work;
+    ((binding *)plan->bindings.items)[plan->bindings.count++] =
+        (binding){Py_NewRef(value), index, band};
+}
+
+/* No Python code runs here, so the namespace stays as it is. */
+static bool list_bindings(rc_recording *call, agenda *plan)
+{
+    PyObject *namespace = call->looker.namespace;
+    rc_record *record = call->record;
+    if (!rc_array_reserve(&plan->bindings, (size_t)PyDict_GET_SIZE(namespace), sizeof(binding)))
+        return no_memory();
+    PyObject *key;
+    PyObject *value;
+    uint32_t last = NO_NAME;
+    for (Py_ssize_t at = 0; PyDict_Next(namespace, &at, &key, &value);) {
+        if (!PyUnicode_CheckExact(key))
+            continue;
+        uint32_t guess = last == NO_NAME ? 0 : name_at(record, last)->next;
+        uint32_t index = find_or_add_name(record, key, guess);
+        if (index == NO_NAME)
+            return no_memory();
+        if (last != NO_NAME)
+            name_at(record, last)->next = index;
+        list_binding(call, plan, last = index, value);
+    }
+    return true;
+}
+
+/* The cheapest bands come first, and what is left of the budget goes to a part of the next one. */
+static bool follow(rc_recording *call, const agenda *plan, uint64_t budget)
+{
+    uint32_t partial_band = 1;
+    for (; partial_band < BANDS && plan->work[partial_band] <= budget; partial_band++)
+        budget -= plan->work[partial_band];
+    for (size_t i = plan->bindings.count; i-- > 0;) { /* the newest names are the likeliest to change */
+        const binding *each = (binding *)plan->bindings.items + i;
+        rc_name *name = name_at(call->record, each->name);
+        bool fits = each->band == partial_band && name->work <= budget;
+        budget -= fits ? name->work : 0;
+        if ((each->band < partial_band || fits) && !update(call, name, each->value))
+            return false;
+    }
+    return true;
+}
+
+static bool note_unbound(rc_record *record)
+{
+    for (uint32_t i = 0; i < record->names.count; i++) {
+        rc_name *name = name_at(record, i);
+        if (name->seen != record->moment && current(record, name) && !add_version(record, name))
+            return no_memory();
+    }
+    return true;
+}
+
+bool rc_record_add(rc_recording *call, PyObject *words, uint64_t budget)
+{
+    rc_record *record = call->record;
+    record->moment++;
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(words); i++) {
+        rc_name *name = name_in(record, words, i);
+        if (name)
+            name->mentioned = record->moment;
+    }
+    if (record->copy_bytes > MANY_COPY_BYTES)
+        drop_old_copies(record);
+    agenda plan = {0};
+    bool ok = list_bindings(call, &plan) && note_unbound(record) && follow(call, &plan, budget);
+    for (size_t i = 0; i < plan.bindings.count; i++)
+        Py_DECREF(((binding *)plan.bindings.items)[i].value);
+    rc_array_free(&plan.bindings);
+    return ok;
+}
+
+bool rc_record_confirm(rc_recording *call, PyObject *words)
+{
+    rc_record *record = call->record;
+    uint32_t last = record->moment++;
+    bool ok = true;
+    for (Py_ssize_t i = 0; ok && i < PyList_GET_SIZE(words); i++) {
+        rc_name *name = name_in(record, words, i);
+        const rc_version *version = name ? current(record, name) : NULL;
+        if (!version || version->confirmed >= last)
+            continue;
+        PyObject *value = Py_XNewRef(PyDict_GetItem(call->looker.namespace, name->name));
+        ok = !value || !seems_same(version, value) || update(call, name, value);
+        Py_XDECREF(value);
+    }
+    return ok;
+}
+
+void rc_record_free(rc_record *record)
+{
+    for (uint32_t i = 0; i < record->names.count; i++)
+        Py_DECREF(name_at(record, i)->name);
+    for (uint32_t i = 0; i < record->versions.count; i++) {
+        rc_link_drop(&rc_version_at(record, i)->link);
+        rc_copy_free(rc_version_at(record, i)->copy);
+    }
+    rc_array_free(&record->names);
+    rc_table_free(&record->by_hash);
+    rc_array_free(&record->versions);
+    rc_array_free(&record->state_numbers);
+    rc_states_free(&record->states);
+}
