@@ -111,13 +111,15 @@ class Run:
         """The runs that end along with this one."""
         return [] if self.scoped else [run for run in self._later() if not run.scoped]
 
-    def preview(self) -> Report:
-        if self.report:
-            return self.report
+    def doomed_now(self) -> list[str]:
+        """The names that would go if it ended now."""
         nested = self._nested()
         spared = {name for run in nested for name in run.kept}
         staying_open = [run for run in self._later() if run not in nested]
-        return self._make_report("dry run", self._doomed(spared, staying_open))
+        return self._doomed(spared, staying_open)
+
+    def preview(self) -> Report:
+        return self.report or self._make_report("dry run", self.doomed_now())
 
     def finish(
         self,

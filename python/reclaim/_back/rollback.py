@@ -75,6 +75,13 @@ def _assigned(node: ast.AST | None) -> Iterator[str]:
             pending += ast.iter_child_nodes(node)
 
 
+def closing_step(journal: Journal, command: str, runs: list[_runs.Run]) -> Step:
+    """What an export must run for experiments that were closed by no cell in it."""
+    names = (shlex.quote(run.name) if run.name else "" for run in runs)
+    source = "\n".join(f"%reclaim {command} {name}".rstrip() for name in names)
+    return Step(None, source, journal.translate(source))
+
+
 class _Plan:
     """It holds the values of that time, so it must be gone before memory is given back."""
 
@@ -153,10 +160,9 @@ class _Plan:
 
     def _note_in_journal(self) -> None:
         journal = self.journal
-        names = (shlex.quote(run.name) if run.name else "" for run in self.ended[::-1])
-        closing = "\n".join(f"%reclaim cancel {name}".rstrip() for name in names)
-        stale = tuple(sorted(self.reasons))
-        journal.add(Step(None, closing, journal.translate(closing), self.target, stale=stale))
+        step = closing_step(journal, "cancel", self.ended[::-1])
+        step.parent, step.stale = self.target, tuple(sorted(self.reasons))
+        journal.add(step)
         if here := journal.current_cell():
             here[0].start = here[1]
 

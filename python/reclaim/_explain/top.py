@@ -39,14 +39,17 @@ class Top(Rows[Holder]):
     garbage: Size  # objects that only wait for the collector
     unattributed: Size  # the rest of the resident size, and of the GPUs' live bytes
 
-    def _fill(self, sheet: Sheet) -> None:
+    def add_rows(self, sheet: Sheet, heading: str) -> None:
         rows = [row for row in self if row.host >= _LEAST_PRINTED or row.gpu]
         if rows:
-            self._add_sizes(sheet, "deleting", [row.name for row in rows], rows)
+            self._add_sizes(sheet, heading, [row.name for row in rows], rows)
         else:
             sheet.title("No name holds 0.1 MiB by itself.")
         if any(len(row.names) > 1 for row in rows):
             sheet.note("a + b", "shared, and freed only once all of them are gone")
+
+    def _fill(self, sheet: Sheet) -> None:
+        self.add_rows(sheet, "deleting")
         for label, size, meaning in (
             ("garbage", self.garbage, "in cycles that `%reclaim` collects"),
             ("libraries", self.shared, "in objects that modules or native code hold"),
@@ -60,9 +63,13 @@ class Top(Rows[Holder]):
 
 def top_for(caller: FrameType, n: int) -> Top:
     whole_number("n", n)
+    return largest_in(callers_namespace(caller), n, caller)
+
+
+def largest_in(namespace: dict[str, Any], n: int, caller: FrameType | None = None) -> Top:
     with measure() as now:
         pass
-    with Survey(callers_namespace(caller), FOLD_ALL, caller=caller) as survey:
+    with Survey(namespace, FOLD_ALL, caller=caller) as survey:
         garbage, shared, crowd, *owned = survey.heap.owners(MIB)
         rows = [Holder("many names together", *crowd[1:], ())]
         for roots, host, gpu in owned:

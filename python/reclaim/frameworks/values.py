@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
+import importlib
 import sys
 from types import BuiltinFunctionType, EllipsisType
 from typing import Any
@@ -19,6 +19,7 @@ _SORTS = {
     "numpy.random": dict.fromkeys(("Generator", "RandomState"), _GENERATOR),
     "torch._C": {"TensorBase": _TENSOR, "Generator": _GENERATOR}
     | dict.fromkeys(("Size", "device", "dtype"), _CONSTANT),
+    "torch.optim.optimizer": {"Optimizer": _DESCRIBED},
     "pandas.core.generic": {"NDFrame": _DESCRIBED},
     "random": {"Random": _GENERATOR},
     "datetime": dict.fromkeys(("date", "time", "timedelta"), _CONSTANT),
@@ -55,25 +56,9 @@ def sorts() -> tuple[tuple[type, int], ...]:
     return _sorts(len(sys.modules))
 
 
-def _backward_is_running() -> bool:
-    from reclaim.frameworks.pytorch import heap
-
-    return heap._backward_is_running()
-
-
-def _tensor(core: Any, tensor: Any) -> tuple[Any, ...]:
-    """Its version counts changes in place. Giving it other data, as `.to()` does, leaves that."""
-    base = core.TensorBase
-    facts = [base.requires_grad.__get__(tensor), id(base.dtype.__get__(tensor))]
-    with contextlib.suppress(RuntimeError):  # a tensor from inference mode has no version
-        facts.append(base._version.__get__(tensor))
-    if not core._dispatch_keys(tensor).has(core.DispatchKey.Python):  # it could run its own code
-        with contextlib.suppress(RuntimeError, AttributeError):  # it is sparse, or nested
-            facts += [core._data_address(tensor), *base.size(tensor)]
-    if facts[0] and base.is_leaf.__get__(tensor) and not _backward_is_running():
-        gradient = base.grad.__get__(tensor)
-        facts += () if gradient is None else _tensor(core, gradient)
-    return tuple(facts)
+@functools.cache
+def _torch_changes() -> Any:
+    return importlib.import_module("reclaim.frameworks.pytorch.changes")
 
 
 def _frame(frame: Any) -> tuple[Any, ...]:
@@ -85,12 +70,14 @@ def _frame(frame: Any) -> tuple[Any, ...]:
 
 
 def describe(value: Any) -> tuple[Any, ...]:
-    """What differs once a tensor or a DataFrame has been changed in place."""
+    """What differs once a tensor, an optimizer or a DataFrame has been changed in place."""
     core = sys.modules.get("torch._C")
     try:
-        if core and issubclass(type(value), core.TensorBase):
-            with core.DisableTorchFunction():
-                return _tensor(core, value)
-        return _frame(value)
+        is_tensor = core and issubclass(type(value), core.TensorBase)
+        if not core or (not is_tensor and "_mgr" in _core.instance_dict(value)):
+            return _frame(value)
+        with core.DisableTorchFunction():
+            changes = _torch_changes()
+            return tuple((changes.of_tensor if is_tensor else changes.of_optimizer)(core, value))
     except (AttributeError, KeyError, RuntimeError, TypeError):  # then only its identity is known
         return ()

@@ -50,7 +50,7 @@ class _NotebookJournal(Journal):
                 step = Step(missed, history.input_hist_raw[missed], history.input_hist_parsed[missed])
                 step.error = getattr(history, "exceptions", {}).get(missed, {}).get("ename")
                 self.add(step)
-        self.last_number = max(number - 1, 0)
+        self.last_number = max(self.last_number, number - 1)
 
 
 _kept: _NotebookJournal | None = None  # over a reload, so that an export stays true

@@ -5,9 +5,9 @@
 enum {
     MOST_ITEMS_EACH = 1 << 16, /* a longer container is sampled */
     SAMPLED_ITEMS = 1 << 12,
-    MOST_WORK = 1 << 21,
+    MOST_WORK = 1 << 22,
     OBJECT_STEPS = 4,
-    DESCRIBE_STEPS = 400,
+    DESCRIBE_STEPS = 800,
     MOST_GENERATORS = 64
 };
 
@@ -70,12 +70,24 @@ static uint32_t meet(rc_looker *looker, PyObject *object)
     return place;
 }
 
+static void gather(rc_looker *looker, PyObject *object)
+{
+    if (!looker->gathered)
+        return;
+    PyObject *address = PyLong_FromVoidPtr(object);
+    looker->failed |= !address || !PyDict_SetDefault(looker->gathered, address, object);
+    Py_XDECREF(address);
+    PyErr_Clear();
+}
+
 static void add_item(rc_looker *looker, PyObject *item)
 {
     looker->digest.work++;
     looker->items++;
     add_word(looker, (uintptr_t)Py_TYPE(item));
     if (rc_is_atom(item)) {
+        if (PyUnicode_CheckExact(item) || PyBytes_CheckExact(item)) /* these may be large */
+            gather(looker, item);
         add_atom(looker, item);
         return;
     }
@@ -276,21 +288,14 @@ static bool add_contents(rc_looker *looker, PyObject *object, rc_sort sort)
     return true;
 }
 
-static bool gather(rc_looker *looker, PyObject *object)
-{
-    PyObject *address = PyLong_FromVoidPtr(object);
-    bool ok = address && PyDict_SetDefault(looker->gathered, address, object);
-    Py_XDECREF(address);
-    return ok;
-}
-
 static bool add_object(rc_looker *looker, PyObject *object)
 {
     rc_sort sort = rc_sort_of(&looker->sorts, object);
     looker->digest.work += OBJECT_STEPS;
     if (sort.name != RC_SORT_CONSTANT && !rc_is_plain_container(object))
         add_word(looker, (uintptr_t)object);
-    return (!looker->gathered || gather(looker, object)) && add_contents(looker, object, sort);
+    gather(looker, object);
+    return add_contents(looker, object, sort);
 }
 
 bool rc_look(rc_looker *looker, PyObject *value)

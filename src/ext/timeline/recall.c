@@ -9,8 +9,8 @@ typedef enum { LATER, FOUND, CHANGED, FREED, UNKNOWN } verdict;
 
 typedef struct {
     PyObject *name;
-    const rc_version *then; /* NULL if the name was unbound */
-    const rc_version *now;
+    const rc_edition *then; /* NULL if the name was unbound */
+    const rc_edition *now;
     PyObject *bound;  /* its value now */
     PyObject *object; /* its object of that moment, once found */
 } question;
@@ -24,28 +24,28 @@ typedef struct {
     PyObject *elsewhere; /* by address: all that the names hold now; made when first needed */
 } recall;
 
-static const rc_version *version_as_of(const rc_record *record, uint32_t index, uint32_t moment)
+static const rc_edition *edition_as_of(const rc_record *record, uint32_t index, uint32_t moment)
 {
-    while (index != RC_NO_VERSION && rc_version_at(record, index)->first > moment)
-        index = rc_version_at(record, index)->earlier;
-    const rc_version *version = index == RC_NO_VERSION ? NULL : rc_version_at(record, index);
-    return version && version->address ? version : NULL;
+    while (index != RC_NO_EDITION && rc_edition_at(record, index)->first > moment)
+        index = rc_edition_at(record, index)->earlier;
+    const rc_edition *edition = index == RC_NO_EDITION ? NULL : rc_edition_at(record, index);
+    return edition && edition->address ? edition : NULL;
 }
 
-static PyObject *at_address(PyObject *objects, const rc_version *version)
+static PyObject *at_address(PyObject *objects, const rc_edition *edition)
 {
-    PyObject *address = PyLong_FromUnsignedLongLong(version->address);
+    PyObject *address = PyLong_FromUnsignedLongLong(edition->address);
     PyObject *object = address ? PyDict_GetItem(objects, address) : NULL;
     Py_XDECREF(address);
     PyErr_Clear();
-    return object && (uintptr_t)Py_TYPE(object) == version->type ? object : NULL;
+    return object && (uintptr_t)Py_TYPE(object) == edition->type ? object : NULL;
 }
 
 /* The object, if the name itself leads to it. A freed object often leaves its address to the next
  * value of the same name, so an assignment in a cell speaks against it. */
 static PyObject *own_object(const question *each, PyObject *maybe_assigned, PyObject *assigned)
 {
-    const rc_version *then = each->then;
+    const rc_edition *then = each->then;
     if (then->link.kind != RC_LINK_NONE)
         return rc_link_target(&then->link);
     if (!each->now)
@@ -67,8 +67,8 @@ static bool begin(recall *search, PyObject *maybe_assigned, PyObject *assigned)
         const rc_name *name = (rc_name *)record->names.items + i;
         question *each = &search->questions[search->count++];
         *each = (question){.name = name->name,
-                          .then = version_as_of(record, name->latest, search->moment),
-                          .now = version_as_of(record, name->latest, record->moment)};
+                          .then = edition_as_of(record, name->latest, search->moment),
+                          .now = edition_as_of(record, name->latest, record->moment)};
         PyObject *bound = PyDict_GetItem(search->call->looker.namespace, name->name);
         if (each->now && each->now->address == (uintptr_t)bound)
             each->bound = Py_NewRef(bound);
@@ -136,7 +136,7 @@ static int try_copy(recall *search, question *each)
 
 static int judge(recall *search, question *each)
 {
-    const rc_version *then = each->then;
+    const rc_edition *then = each->then;
     if (each->object)
         return try_object(search, each, Py_NewRef(each->object));
     if (then->atom && then->copy)
@@ -157,14 +157,14 @@ static int judge(recall *search, question *each)
 }
 
 /* A (generator, state) pair for each; the generators are those of the last look, or None. */
-static PyObject *states_of(const recall *search, const rc_version *version, bool found)
+static PyObject *states_of(const recall *search, const rc_edition *edition, bool found)
 {
     const uint32_t *numbers = search->call->record->state_numbers.items;
     const rc_array *met = &search->call->looker.generators;
     PyObject *pairs = PyList_New(0);
-    for (size_t i = 0; i < version->state_count; i++) {
+    for (size_t i = 0; i < edition->state_count; i++) {
         PyObject *generator = found && i < met->count ? ((PyObject **)met->items)[i] : Py_None;
-        rc_list_add(&pairs, Py_BuildValue("(OI)", generator, numbers[version->first_state + i]));
+        rc_list_add(&pairs, Py_BuildValue("(OI)", generator, numbers[edition->first_state + i]));
     }
     return pairs;
 }
@@ -173,7 +173,7 @@ static PyObject *states_of(const recall *search, const rc_version *version, bool
  * own generator was freed, the value is the address that it had. */
 static void answer(recall *search, question *each, PyObject **answers)
 {
-    const rc_version *then = each->then;
+    const rc_edition *then = each->then;
     if (!then) {
         if (each->now)
             rc_list_add(answers, Py_BuildValue("(OiO[])", each->name, LATER, Py_None));

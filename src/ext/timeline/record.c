@@ -49,7 +49,7 @@ static uint32_t find_or_add_name(rc_record *record, PyObject *name, uint32_t gue
         !rc_table_set(&record->by_hash, key, index))
         return NO_NAME;
     record->names.count++;
-    *name_at(record, index) = (rc_name){.name = Py_NewRef(name), .latest = RC_NO_VERSION};
+    *name_at(record, index) = (rc_name){.name = Py_NewRef(name), .latest = RC_NO_EDITION};
     return index;
 }
 
@@ -76,65 +76,65 @@ static bool is_foreign(const rc_recording *call, PyObject *name, PyObject *value
            PyDict_GetItem(call->hidden, name) == value;
 }
 
-/* Versions */
+/* Editions */
 
 /* NULL while the name is unbound. */
-static rc_version *current(const rc_record *record, const rc_name *name)
+static rc_edition *current(const rc_record *record, const rc_name *name)
 {
-    rc_version *version = name->latest == RC_NO_VERSION ? NULL : rc_version_at(record, name->latest);
-    return version && version->address ? version : NULL;
+    rc_edition *edition = name->latest == RC_NO_EDITION ? NULL : rc_edition_at(record, name->latest);
+    return edition && edition->address ? edition : NULL;
 }
 
-static bool seems_same(const rc_version *version, PyObject *value)
+static bool seems_same(const rc_edition *edition, PyObject *value)
 {
-    return version && version->address == (uintptr_t)value &&
-           version->type == (uintptr_t)Py_TYPE(value) &&
-           (version->link.kind == RC_LINK_NONE || rc_link_target(&version->link));
+    return edition && edition->address == (uintptr_t)value &&
+           edition->type == (uintptr_t)Py_TYPE(value) &&
+           (edition->link.kind == RC_LINK_NONE || rc_link_target(&edition->link));
 }
 
-static rc_version *add_version(rc_record *record, rc_name *name)
+static rc_edition *add_edition(rc_record *record, rc_name *name)
 {
-    rc_version *version = rc_array_push(&record->versions, sizeof *version);
-    if (!version)
+    rc_edition *edition = rc_array_push(&record->editions, sizeof *edition);
+    if (!edition)
         return NULL;
-    uint32_t index = (uint32_t)record->versions.count - 1;
-    *version = (rc_version){.earlier = name->latest,
+    uint32_t index = (uint32_t)record->editions.count - 1;
+    *edition = (rc_edition){.earlier = name->latest,
                             .origin = index,
                             .first = record->moment,
                             .confirmed = record->moment};
-    if (name->latest != RC_NO_VERSION)
-        rc_version_at(record, name->latest)->ended = true;
+    if (name->latest != RC_NO_EDITION)
+        rc_edition_at(record, name->latest)->ended = true;
     name->latest = index;
-    return version;
+    return edition;
 }
 
 /* Drops the oldest copies of values that names no longer have. */
 static void drop_old_copies(rc_record *record)
 {
-    for (uint32_t i = 0; i < record->versions.count && record->copy_bytes > FEWER_COPY_BYTES; i++) {
-        rc_version *version = rc_version_at(record, i);
-        if (version->ended && version->copy && rc_copy_bytes(version->copy) > TINY_BYTES) {
-            record->copy_bytes -= rc_copy_bytes(version->copy);
-            rc_copy_free(version->copy);
-            version->copy = NULL;
+    for (uint32_t i = 0; i < record->editions.count && record->copy_bytes > FEWER_COPY_BYTES; i++) {
+        rc_edition *edition = rc_edition_at(record, i);
+        if (edition->ended && edition->copy && rc_copy_bytes(edition->copy) > TINY_BYTES) {
+            record->copy_bytes -= rc_copy_bytes(edition->copy);
+            rc_copy_free(edition->copy);
+            edition->copy = NULL;
         }
     }
 }
 
-static void describe(rc_recording *call, rc_version *version, PyObject *value)
+static void describe(rc_recording *call, rc_edition *edition, PyObject *value)
 {
     rc_looker *looker = &call->looker;
-    version->address = (uintptr_t)value;
-    version->type = (uintptr_t)Py_TYPE(value);
-    version->digest = looker->digest.value;
-    version->atom = rc_is_atom(value);
-    version->opaque = !version->atom && !rc_is_plain_container(value) && looker->items == 0;
-    version->partial = looker->digest.partial || version->opaque;
-    version->link = rc_link_to(&looker->sorts, value);
+    edition->address = (uintptr_t)value;
+    edition->type = (uintptr_t)Py_TYPE(value);
+    edition->digest = looker->digest.value;
+    edition->atom = rc_is_atom(value);
+    edition->opaque = !edition->atom && !rc_is_plain_container(value) && looker->items == 0;
+    edition->partial = looker->digest.partial || edition->opaque;
+    edition->link = rc_link_to(&looker->sorts, value);
     bool full = call->record->copy_bytes > MOST_COPY_BYTES;
-    version->copy = rc_copy_make(&looker->sorts, value, full ? TINY_BYTES : SMALL_BYTES);
-    if (version->copy && rc_copy_bytes(version->copy) > TINY_BYTES)
-        call->record->copy_bytes += rc_copy_bytes(version->copy);
+    edition->copy = rc_copy_make(&looker->sorts, value, full ? TINY_BYTES : SMALL_BYTES);
+    if (edition->copy && rc_copy_bytes(edition->copy) > TINY_BYTES)
+        call->record->copy_bytes += rc_copy_bytes(edition->copy);
 }
 
 bool rc_record_add_state(rc_record *record, PyObject *bytes, uint32_t earlier, uint32_t *out)
@@ -148,7 +148,7 @@ bool rc_record_add_state(rc_record *record, PyObject *bytes, uint32_t earlier, u
 }
 
 /* Appends the states of the generators that the last look met. *same: they are as in `old`. */
-static bool add_states(rc_recording *call, const rc_version *old, bool *same)
+static bool add_states(rc_recording *call, const rc_edition *old, bool *same)
 {
     rc_array *numbers = &call->record->state_numbers;
     const rc_array *generators = &call->looker.generators;
@@ -168,11 +168,11 @@ static bool add_states(rc_recording *call, const rc_version *old, bool *same)
     return true;
 }
 
-/* Looks into the value, and confirms the name's version or adds one. */
+/* Looks into the value, and confirms the name's edition or adds one. */
 static bool update(rc_recording *call, rc_name *name, PyObject *value)
 {
     rc_record *record = call->record;
-    rc_version *old = current(record, name);
+    rc_edition *old = current(record, name);
     size_t first_state = record->state_numbers.count;
     bool same_states;
     if (!rc_look(&call->looker, value) || !add_states(call, old, &same_states))
@@ -184,14 +184,14 @@ static bool update(rc_recording *call, rc_name *name, PyObject *value)
         record->state_numbers.count = first_state;
         return true;
     }
-    uint32_t origin = same_object ? old->origin : (uint32_t)record->versions.count;
-    rc_version *version = add_version(record, name);
-    if (!version)
+    uint32_t origin = same_object ? old->origin : (uint32_t)record->editions.count;
+    rc_edition *edition = add_edition(record, name);
+    if (!edition)
         return no_memory();
-    version->origin = origin;
-    version->first_state = (uint32_t)first_state;
-    version->state_count = (uint8_t)call->looker.generators.count;
-    describe(call, version, value);
+    edition->origin = origin;
+    edition->first_state = (uint32_t)first_state;
+    edition->state_count = (uint8_t)call->looker.generators.count;
+    describe(call, edition, value);
     return true;
 }
 
@@ -220,14 +220,14 @@ static void list_binding(rc_recording *call, agenda *plan, uint32_t index, PyObj
     rc_name *name = name_at(record, index);
     if (name->foreign == (uintptr_t)value)
         return;
-    const rc_version *version = current(record, name);
-    bool same = seems_same(version, value);
+    const rc_edition *edition = current(record, name);
+    bool same = seems_same(edition, value);
     name->foreign = !same && is_foreign(call, name->name, value) ? (uintptr_t)value : 0;
     if (name->foreign)
         return;
     name->seen = record->moment;
     bool may_wait = same && name->mentioned != record->moment &&
-                    !(version->atom && name->work <= 2 * NAME_STEPS);
+                    !(edition->atom && name->work <= 2 * NAME_STEPS);
     uint32_t band = may_wait ? band_of(name->work) : 0;
     plan->work[band] += name->work;
     ((binding *)plan->bindings.items)[plan->bindings.count++] =
@@ -279,7 +279,7 @@ static bool note_unbound(rc_record *record)
 {
     for (uint32_t i = 0; i < record->names.count; i++) {
         rc_name *name = name_at(record, i);
-        if (name->seen != record->moment && current(record, name) && !add_version(record, name))
+        if (name->seen != record->moment && current(record, name) && !add_edition(record, name))
             return no_memory();
     }
     return true;
@@ -311,11 +311,11 @@ bool rc_record_confirm(rc_recording *call, PyObject *words)
     bool ok = true;
     for (Py_ssize_t i = 0; ok && i < PyList_GET_SIZE(words); i++) {
         rc_name *name = name_in(record, words, i);
-        const rc_version *version = name ? current(record, name) : NULL;
-        if (!version || version->confirmed >= last)
+        const rc_edition *edition = name ? current(record, name) : NULL;
+        if (!edition || edition->confirmed >= last)
             continue;
         PyObject *value = Py_XNewRef(PyDict_GetItem(call->looker.namespace, name->name));
-        ok = !value || !seems_same(version, value) || update(call, name, value);
+        ok = !value || !seems_same(edition, value) || update(call, name, value);
         Py_XDECREF(value);
     }
     return ok;
@@ -325,13 +325,13 @@ void rc_record_free(rc_record *record)
 {
     for (uint32_t i = 0; i < record->names.count; i++)
         Py_DECREF(name_at(record, i)->name);
-    for (uint32_t i = 0; i < record->versions.count; i++) {
-        rc_link_drop(&rc_version_at(record, i)->link);
-        rc_copy_free(rc_version_at(record, i)->copy);
+    for (uint32_t i = 0; i < record->editions.count; i++) {
+        rc_link_drop(&rc_edition_at(record, i)->link);
+        rc_copy_free(rc_edition_at(record, i)->copy);
     }
     rc_array_free(&record->names);
     rc_table_free(&record->by_hash);
-    rc_array_free(&record->versions);
+    rc_array_free(&record->editions);
     rc_array_free(&record->state_numbers);
     rc_states_free(&record->states);
 }

@@ -1,4 +1,4 @@
-/* The record of a namespace: for each name, its versions, each with the moments that it lasted.
+/* The record of a namespace: for each name, its editions, each with the moments that it lasted.
  *
  * Every moment checks what each name is bound to. Looking into the values costs more, so that is
  * done for the names that a cell mentions, and for the others, cheapest first, within a budget. */
@@ -10,7 +10,7 @@
 
 #include "timeline/states.h"
 
-#define RC_NO_VERSION UINT32_MAX
+#define RC_NO_EDITION UINT32_MAX
 
 typedef struct {
     uintptr_t address; /* 0 while the name is unbound */
@@ -18,8 +18,8 @@ typedef struct {
     uint64_t digest;
     rc_link link;
     rc_copy *copy;
-    uint32_t earlier;   /* the name's version before this one */
-    uint32_t origin;    /* the first of its unbroken run of versions that seem to be one object */
+    uint32_t earlier;   /* the name's edition before this one */
+    uint32_t origin;    /* the first of its unbroken run of editions that seem to be one object */
     uint32_t first;     /* the moment that found it */
     uint32_t confirmed; /* the last moment that looked into it; after that it may have changed */
     uint32_t first_state;
@@ -28,7 +28,7 @@ typedef struct {
     bool atom;
     bool partial; /* an equal digest doesn't prove an equal value */
     bool opaque;  /* the digest tells nothing of its content */
-} rc_version;
+} rc_edition;
 
 typedef struct {
     PyObject *name;
@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
     rc_array names;
     rc_table by_hash;
-    rc_array versions;
+    rc_array editions;
     rc_array state_numbers;
     rc_states states;
     size_t copy_bytes;
@@ -59,9 +59,9 @@ typedef struct {
     PyObject *read_state; /* gives a random generator's state as bytes */
 } rc_recording;
 
-static inline rc_version *rc_version_at(const rc_record *record, uint32_t index)
+static inline rc_edition *rc_edition_at(const rc_record *record, uint32_t index)
 {
-    return (rc_version *)record->versions.items + index;
+    return (rc_edition *)record->editions.items + index;
 }
 
 /* Those that return false or NULL have set an exception. */

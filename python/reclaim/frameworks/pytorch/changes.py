@@ -1,0 +1,51 @@
+"""What differs once a tensor has been changed in place. It never waits for a device."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+from typing import Any
+
+from reclaim import _core
+from reclaim.frameworks.pytorch.heap import _backward_is_running
+
+_SAMPLE_BYTES = 256
+
+# A fused optimizer, and an update through `.data`, leave a parameter's version as it is.
+_steps: dict[int, int] = {}  # by parameter: the version of its optimizer's count of steps
+_allocated: set[int] = set()  # addresses that are no mapped file's; `.numpy()` hides that later
+
+
+def _first_bytes(core: Any, parameter: Any, address: int) -> bytes:
+    storage = core.TensorBase.untyped_storage(parameter)
+    if storage.resizable():
+        _allocated.add(address)
+    readable = address and address in _allocated
+    return ctypes.string_at(address, min(storage.nbytes(), _SAMPLE_BYTES)) if readable else b""
+
+
+def of_tensor(core: Any, tensor: Any) -> list[Any]:
+    """`core` is torch._C, whose own methods a subclass can't override."""
+    base = core.TensorBase
+    learns = base.requires_grad.__get__(tensor) and base.is_leaf.__get__(tensor)
+    facts = [learns, id(base.dtype.__get__(tensor))]
+    with contextlib.suppress(RuntimeError):  # a tensor from inference mode has no version
+        facts.append(base._version.__get__(tensor))
+    if not core._dispatch_keys(tensor).has(core.DispatchKey.Python):  # it could run its own code
+        with contextlib.suppress(RuntimeError, AttributeError):  # it is sparse, or nested
+            facts += [address := core._data_address(tensor), *base.size(tensor)]
+            if learns and base.is_cpu.__get__(tensor):
+                facts.append(_first_bytes(core, tensor, address))
+    if learns and not _backward_is_running():
+        gradient = base.grad.__get__(tensor)
+        facts += [_steps.get(id(tensor)), *(() if gradient is None else of_tensor(core, gradient))]
+    return facts
+
+
+def of_optimizer(core: Any, optimizer: Any) -> list[Any]:
+    fields = _core.instance_dict(optimizer)
+    for parameter, state in list(dict.items(fields["state"])):
+        count = state.get("step") if type(state) is dict else None
+        if issubclass(type(count), core.TensorBase) and core.TensorBase.is_cuda.__get__(count):
+            _steps[id(parameter)] = core.TensorBase._version.__get__(count)
+    return [fields["state"], fields["param_groups"]]
