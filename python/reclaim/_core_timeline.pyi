@@ -32,6 +32,8 @@ class Timeline:
 # The fields of rc_cell_bar, in src/timeline/cell_chart.h.
 _Bar: TypeAlias = tuple[int, int | None, int | None, bool, bool, bool, bytes]
 
-def cell_chart(title: str, limit_name: str, limit: int | None, bars: tuple[_Bar, ...], /) -> str: ...
+def cell_chart(
+    title: str, limit_name: str, limit: int | None, bars: tuple[_Bar, ...], /
+) -> str: ...
 def system_ram_limit() -> int | None:
     """The one that status() shows."""

@@ -61,14 +61,16 @@ static void write_heading(const rc_cell_chart *chart, rc_reading peak, bool exac
     rc_reading now = chart->count ? chart->bars[chart->count - 1].end_bytes : RC_UNKNOWN;
     rc_buffer_add(out, "<text y=\"14\" font-size=\"13\"><tspan font-weight=\"600\">");
     rc_escape_html(out, chart->title);
-    rc_buffer_printf(out, "</tspan><tspan dx=\"10\">%s after the last cell, peak %s%s</tspan></text>",
-                     rc_text_reading(now).text, rc_text_reading(peak).text, exact ? "" : " or more");
+    rc_buffer_printf(
+        out, "</tspan><tspan dx=\"10\">%s after the last cell, peak %s%s</tspan></text>",
+        rc_text_reading(now).text, rc_text_reading(peak).text, exact ? "" : " or more");
 }
 
 static void write_limit(const rc_cell_chart *chart, const scale *axes, rc_buffer *out)
 {
     bool drawn = chart->limit_bytes.valid && chart->limit_bytes.value <= axes->top_bytes;
-    rc_buffer_printf(out, "<text x=\"%d\" y=\"14\" font-size=\"13\" text-anchor=\"end\" fill=\"%s\">",
+    rc_buffer_printf(out,
+                     "<text x=\"%d\" y=\"14\" font-size=\"13\" text-anchor=\"end\" fill=\"%s\">",
                      WIDTH, drawn ? RED : "currentColor");
     rc_escape_html(out, chart->limit_name);
     rc_buffer_printf(out, " %s%s</text>", rc_text_reading(chart->limit_bytes).text,

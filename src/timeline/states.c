@@ -8,7 +8,7 @@ enum {
     WORDS = 624,
     SHIFT = 397,
     TWISTER_BYTES = WORDS * sizeof(uint32_t),
-    MOST_TWISTS = 512,       /* to try: over 300,000 draws */
+    MOST_TWISTS = 512,        /* to try: over 300,000 draws */
     MOST_CHAIN_TWISTS = 1024, /* to get a state from a whole one, where a link counts as 8 */
     LINK_TWISTS = 8,
     BLOCK_BYTES = 16

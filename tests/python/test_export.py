@@ -91,7 +91,8 @@ def test_failed_and_interrupted_cells_and_stale_names(kernel, tmp_path):
 def test_timing_magics_need_no_ipython(kernel, tmp_path):
     kernel.cells("%time a = 1", "%%time\nb = a + 1", "%%capture\nc = b + 1", "%who\n%config")
     kernel.run("from __future__ import annotations\ndef f(x: Later): return c")
-    assert "get_ipython" not in check(kernel, tmp_path, "a, b, f(0)")[0]
+    kernel.run("text = '''\n%time is text here'''")
+    assert "get_ipython" not in check(kernel, tmp_path, "a, b, f(0), text")[0]
 
 
 MAGICS = [
@@ -105,7 +106,9 @@ MAGICS = [
     "import random\nscore, scratch = random.random(), 2",
     "%reclaim keep score\n%reclaim end",
 ]
-VALUES = "answer, list(lines), caught.stdout, waited, score, {'gone', 'scratch'} & {*globals()} or 0"
+VALUES = (
+    "answer, list(lines), caught.stdout, waited, score, {'gone', 'scratch'} & {*globals()} or 0"
+)
 
 
 def test_magics_shell_escapes_and_experiments(kernel, tmp_path):

@@ -11,24 +11,24 @@ from reclaim._back.journal import Position, Step, parse
 # They would go back a second time, or write over the user's files.
 _CALLS = ("rollback", "export", "checkpoint", "delete_checkpoint")
 # Of the commands of %reclaim, only these bear on the names or on what can be run.
-_COMMANDS = ("begin", "keep", "end", "cancel", "restore", "guard")
+_COMMANDS = ("begin", "keep", "end", "cancel", "restore", "guard", "cycles")
 # In a script these would only show something, wait for a person, or need a notebook.
 _NOTEBOOK_MAGICS = re.compile(
     r"(matplotlib|config|autoreload|aimport|pinfo2?|psource|pdoc|whos?|hist(ory)?|debug|pdb"
     r"|lsmagic|html|markdown|latex|javascript|js|svg) .*|(load|reload)_ext (reclaim|autoreload)",
     re.S,
 )
+_MAGIC_CALLS = ("run_line_magic", "run_cell_magic")
 _OUTPUTS = re.compile(r"Out|In|_oh|_ih|_i?\d+|_{1,3}")
 
 
 def magic_of(node: ast.AST) -> list[str]:
     """The name, the line and any cell of a statement that is a magic."""
     call = node.value if isinstance(node, ast.Expr) else None
-    if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute):
-        if call.func.attr in ("run_line_magic", "run_cell_magic"):
-            words = [each.value for each in call.args if isinstance(each, ast.Constant)]
-            return [str(word) for word in words] if len(words) == len(call.args) > 1 else []
-    return []
+    if not isinstance(call, ast.Call) or getattr(call.func, "attr", "") not in _MAGIC_CALLS:
+        return []
+    words = [str(each.value) for each in call.args if isinstance(each, ast.Constant)]
+    return words if len(words) == len(call.args) > 1 else []
 
 
 def comment(text: str) -> str:
@@ -90,7 +90,7 @@ class Editor:
             self.warnings.append("restores a checkpoint, which must still be as it was then")
         if magic[:1] == ["reclaim"]:
             self.needs_extension |= bool(asks.intersection(_COMMANDS))
-            return not asks.intersection(_COMMANDS) and len(magic) == 2
+            return not asks.intersection(_COMMANDS)
         if self.for_script and isinstance(node, ast.ImportFrom) and node.module == "__future__":
             self.futures.append(ast.unparse(node))
             return True

@@ -27,7 +27,8 @@ from IPython.core.interactiveshell import InteractiveShell as _Shell
 from traitlets.config import Config as _Config
 
 _Shell.instance(user_ns=globals(), config=_Config(HistoryManager={"enabled": False}))"""
-_TIMED = re.compile(r"\A\s*%%(time|capture)[ \t]*\n|^([ \t]*)%time (?=[^-%!])", re.M)
+_WRAPPING_CELL = re.compile(r"\s*%%(time|capture)[ \t]*\n")
+_TIMED_LINE = re.compile(r"^([ \t]*)%time (?=[^-%! ])", re.M)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -61,7 +62,9 @@ class _Part:
 def _awaits(python: str) -> bool:
     tree = _journal.parse(python) if "await" in python or "async" in python else None
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    return bool(tree and compile(tree, "<cell>", "exec", flags, True).co_flags & inspect.CO_COROUTINE)
+    return bool(
+        tree and compile(tree, "<cell>", "exec", flags, True).co_flags & inspect.CO_COROUTINE
+    )
 
 
 def _with_magics(python: str) -> str:
@@ -74,14 +77,25 @@ def _with_magics(python: str) -> str:
     return "\n".join(lines)
 
 
+def _unwrapped(journal: Journal, step: Step) -> str:
+    """Its Python, without the magics that only time it or hide its output."""
+    source, python = step.source, step.python
+    while wrapping := _WRAPPING_CELL.match(source):
+        source = source[wrapping.end() :]
+        python = journal.translate(source)
+    bare, count = _TIMED_LINE.subn(r"\1", source)
+    all_are_magics = count == python.count("get_ipython().run_line_magic('time', ")  # not text
+    return journal.translate(bare) if count and all_are_magics else python
+
+
 def _part(journal: Journal, editor: Editor, step: Step, stop: Position | None) -> _Part:
     if step.error:
         how = "was interrupted" if step.error == "KeyboardInterrupt" else f"raised {step.error}"
-        warning = f"cell {step.number} {how}. What it did until then is missing, so results may differ."
+        warning = (
+            f"cell {step.number} {how}. What it did until then is missing, so results may differ."
+        )
         return _Part(step.number, comment(step.source), [warning], runs=False)
-    python = step.python
-    if not step.start and not stop and _TIMED.search(step.source):
-        python = journal.translate(_TIMED.sub(r"\2", step.source))
+    python = step.python if step.start or stop else _unwrapped(journal, step)
     edited = editor.edit(step, python, stop)
     warnings = [f"cell {step.number} {warning}." for warning in dict.fromkeys(editor.warnings)]
     if step.stale and step.parent:

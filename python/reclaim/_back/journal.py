@@ -7,7 +7,7 @@ import itertools
 import sys
 import threading
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from types import FrameType
 from typing import Any
@@ -65,6 +65,7 @@ class Journal:
         self.running: dict[int, Step] = {}  # by thread: subshells' cells overlap
         self.timeline = _core.Timeline()
         self.lock = threading.RLock()
+        self.on_cell: Callable[[], None] | None = None  # the panel's
         self._last: State | None = None
 
     def translate(self, source: str) -> str:

@@ -96,8 +96,8 @@ class _Plan:
         self.ended = [run for run in state.runs if run.report]
         revived: dict[int, Any] = {}
         for name, verdict, value, states in self._recall():
-            if verdict == _FREED and states:  # a generator, which its state is enough to make
-                packed = journal.timeline.state(states[0][1])
+            packed = journal.timeline.state(states[0][1]) if verdict == _FREED and states else b""
+            if packed:  # a generator, which its state is enough to make
                 value = revived.setdefault(value, generators.put_back(None, packed))
                 verdict, states = _FOUND, []
             self._add(name, verdict, value, states)
@@ -170,7 +170,8 @@ class _Plan:
         state_of = self.journal.timeline.state
         for states in self.generators.values():
             for generator, number in states:
-                generators.put_back(generator, state_of(number))
+                with contained("reset a random generator"):
+                    generators.put_back(generator, state_of(number))
         earliest: dict[generators.Key, int] = {}
         for step in [self.target, *self.since]:
             earliest = step.state.random | earliest if step.state else earliest

@@ -67,7 +67,9 @@ def rewind_global(key: Key) -> None:
     module, device = key
     library = sys.modules[module]
     if device is not None:
-        each = library.default_generator if device == HOST else library.cuda.default_generators[device]
+        each = (
+            library.default_generator if device == HOST else library.cuda.default_generators[device]
+        )
         each.manual_seed(each.initial_seed())
     elif module == "numpy":
         bits = library.random.get_bit_generator()
@@ -77,7 +79,14 @@ def rewind_global(key: Key) -> None:
 
 
 def read(generator: Any) -> bytes:
-    """The state of a generator that the user has made."""
+    """The state of a generator that the user has made. It is empty if it can't be read."""
+    try:
+        return _read(generator)
+    except (RuntimeError, TypeError, ValueError, KeyError, pickle.PicklingError):
+        return b""
+
+
+def _read(generator: Any) -> bytes:
     kind = type(generator).__name__
     if kind == "Random":
         return _pack(generator.getstate(), kind)

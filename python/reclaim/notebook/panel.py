@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -11,12 +10,12 @@ import ipywidgets as widgets
 from IPython.display import display
 
 from reclaim import _cells, _core, _runs
-from reclaim._back.journal import Step
+from reclaim._back.journal import Journal, Step
 from reclaim._back.rollback import closing_step, go_back
 from reclaim._errors import UsageError
 from reclaim._explain.top import largest_in
 from reclaim._results import Printout, Result, message, note_names
-from reclaim.notebook.recorder import Recorder
+from reclaim._survive import guard
 
 _MOST_BARS = 60
 _MOST_CHOICES = 200
@@ -32,8 +31,7 @@ def _summary(step: Step | None) -> str:
 
 
 def _ram_limit() -> tuple[str, int | None]:
-    guard = sys.modules.get("reclaim._survive.guard")
-    limit = guard.limit_bytes() if guard else None
+    limit = guard.limit_bytes()
     return ("limit", _core.system_ram_limit()) if limit is None else ("guard", limit)
 
 
@@ -50,8 +48,8 @@ def _button(label: str, action: Callable[[], None], style: str = "") -> Any:
 class Panel:
     """It holds numbers and text, and none of the user's objects."""
 
-    def __init__(self, recorder: Recorder) -> None:
-        self._journal = recorder.journal
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
         self._charts, self._names, self._outcome = (widgets.HTML() for _ in range(3))
         self._experiments = widgets.VBox()
         self._rows: dict[_runs.Run, Any] = {}
@@ -111,7 +109,9 @@ class Panel:
         self._charts.value = self._draw(cells)
         self._list_experiments()
         chosen, numbers = self._cell.value, sorted(cells, reverse=True)[:_MOST_CHOICES]
-        self._cell.options = [(f"[{number}]  {_summary(cells[number])}", number) for number in numbers]
+        self._cell.options = [
+            (f"[{number}]  {_summary(cells[number])}", number) for number in numbers
+        ]
         self._cell.value = chosen if chosen in numbers else next(iter(numbers), None)
         self._offer(None)
 
@@ -157,8 +157,8 @@ class Panel:
         self._outcome.value = _html(result)
 
 
-def show(recorder: Recorder) -> None:
+def show(journal: Journal) -> None:
     """The newest panel follows the cells. An older one has its Refresh button."""
-    panel = Panel(recorder)
-    recorder.on_cell = panel.update
+    panel = Panel(journal)
+    journal.on_cell = panel.update
     display(panel.box)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 from reclaim._back import journal
@@ -47,7 +47,9 @@ class _NotebookJournal(Journal):
         history = self.shell.history_manager
         for missed in range(self.last_number + 1, number if history else 0):
             if missed < min(len(history.input_hist_raw), len(history.input_hist_parsed)):
-                step = Step(missed, history.input_hist_raw[missed], history.input_hist_parsed[missed])
+                step = Step(
+                    missed, history.input_hist_raw[missed], history.input_hist_parsed[missed]
+                )
                 step.error = getattr(history, "exceptions", {}).get(missed, {}).get("ename")
                 self.add(step)
         self.last_number = max(self.last_number, number - 1)
@@ -65,7 +67,6 @@ class Recorder(CellListener):
         if _kept is None or _kept.shell is not shell:
             _kept = _NotebookJournal(shell)
         self.journal = _kept
-        self.on_cell: Callable[[], None] | None = None  # the panel's
         self._began = time.monotonic()
 
     def listen(self, wanted: bool) -> None:
@@ -80,7 +81,7 @@ class Recorder(CellListener):
     def _step(self, info: Any) -> Step:
         source = info.raw_cell
         python = getattr(info, "transformed_cell", None) or self.journal.translate(source)
-        return Step(None, source, source if python.strip() == source.strip() else python)
+        return Step(None, source, source if python.rstrip() == source.rstrip() else python)
 
     def before(self, info: Any) -> None:
         record = self.journal
@@ -109,6 +110,6 @@ class Recorder(CellListener):
             record.last_number = number
             seconds = time.monotonic() - self._began
             step.state = record.take_state(_WORD.findall(step.source), seconds)
-        if self.on_cell:
+        if record.on_cell:
             with contained("update the panel"):
-                self.on_cell()
+                record.on_cell()

@@ -5,8 +5,8 @@
 
 /* All of this is used under the interpreter's lock. */
 static size_t users;
-static rc_array watched;    /* each object, or NULL after its end */
-static rc_table by_address; /* into `watched` */
+static rc_array watched;         /* each object, or NULL after its end */
+static rc_table by_address;      /* into `watched` */
 static destructor class_dealloc; /* what a class statement gives; it goes on to its base's */
 
 static struct hook {

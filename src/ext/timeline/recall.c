@@ -67,8 +67,8 @@ static bool begin(recall *search, PyObject *maybe_assigned, PyObject *assigned)
         const rc_name *name = (rc_name *)record->names.items + i;
         question *each = &search->questions[search->count++];
         *each = (question){.name = name->name,
-                          .then = edition_as_of(record, name->latest, search->moment),
-                          .now = edition_as_of(record, name->latest, record->moment)};
+                           .then = edition_as_of(record, name->latest, search->moment),
+                           .now = edition_as_of(record, name->latest, record->moment)};
         PyObject *bound = PyDict_GetItem(search->call->looker.namespace, name->name);
         if (each->now && each->now->address == (uintptr_t)bound)
             each->bound = Py_NewRef(bound);

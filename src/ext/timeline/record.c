@@ -66,7 +66,8 @@ static bool is_dunder(PyObject *name)
     Py_ssize_t length = PyUnicode_GET_LENGTH(name);
     bool is = length > 4;
     for (Py_ssize_t i = 0; is && i < 2; i++)
-        is = PyUnicode_READ_CHAR(name, i) == '_' && PyUnicode_READ_CHAR(name, length - 1 - i) == '_';
+        is =
+            PyUnicode_READ_CHAR(name, i) == '_' && PyUnicode_READ_CHAR(name, length - 1 - i) == '_';
     return is;
 }
 
@@ -81,7 +82,8 @@ static bool is_foreign(const rc_recording *call, PyObject *name, PyObject *value
 /* NULL while the name is unbound. */
 static rc_edition *current(const rc_record *record, const rc_name *name)
 {
-    rc_edition *edition = name->latest == RC_NO_EDITION ? NULL : rc_edition_at(record, name->latest);
+    rc_edition *edition =
+        name->latest == RC_NO_EDITION ? NULL : rc_edition_at(record, name->latest);
     return edition && edition->address ? edition : NULL;
 }
 
@@ -142,7 +144,8 @@ bool rc_record_add_state(rc_record *record, PyObject *bytes, uint32_t earlier, u
     char *data;
     Py_ssize_t count;
     bool ok = bytes && PyBytes_AsStringAndSize(bytes, &data, &count) == 0;
-    rc_status status = ok ? rc_states_add(&record->states, data, (size_t)count, earlier, out) : RC_OK;
+    rc_status status =
+        ok ? rc_states_add(&record->states, data, (size_t)count, earlier, out) : RC_OK;
     Py_XDECREF(bytes);
     return ok && (status == RC_OK || rc_ext_raise(status));
 }
@@ -157,7 +160,8 @@ static bool add_states(rc_recording *call, const rc_edition *old, bool *same)
         uint32_t earlier = RC_NO_STATE;
         if (old && i < old->state_count)
             earlier = ((uint32_t *)numbers->items)[old->first_state + i];
-        PyObject *state = PyObject_CallOneArg(call->read_state, ((PyObject **)generators->items)[i]);
+        PyObject *state =
+            PyObject_CallOneArg(call->read_state, ((PyObject **)generators->items)[i]);
         uint32_t number = RC_NO_STATE;
         if (!rc_record_add_state(call->record, state, earlier, &number))
             return false;
@@ -264,7 +268,8 @@ static bool follow(rc_recording *call, const agenda *plan, uint64_t budget)
     uint32_t partial_band = 1;
     for (; partial_band < BANDS && plan->work[partial_band] <= budget; partial_band++)
         budget -= plan->work[partial_band];
-    for (size_t i = plan->bindings.count; i-- > 0;) { /* the newest names are the likeliest to change */
+    for (size_t i = plan->bindings.count;
+         i-- > 0;) { /* the newest names are the likeliest to change */
         const binding *each = (binding *)plan->bindings.items + i;
         rc_name *name = name_at(call->record, each->name);
         bool fits = each->band == partial_band && name->work <= budget;

@@ -69,7 +69,8 @@ static inline rc_edition *rc_edition_at(const rc_record *record, uint32_t index)
 /* Adds a moment. `words` is a list of those in the cell, and `budget` is in a digest's steps. */
 bool rc_record_add(rc_recording *call, PyObject *words, uint64_t budget);
 
-/* Before a cell runs: looks into the names that it mentions, if the last moment passed them over. */
+/* Before a cell runs: looks into the names that it mentions, if the last moment passed them over.
+ */
 bool rc_record_confirm(rc_recording *call, PyObject *words);
 
 /* What it takes to go back to `moment`; see recall.c. The last moment must have had no budget. */

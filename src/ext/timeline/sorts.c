@@ -4,14 +4,14 @@ static const struct {
     const char *name;
     rc_sort_name sort;
 } built_in[] = {
-    {"list", RC_SORT_SEQUENCE},      {"tuple", RC_SORT_SEQUENCE},
-    {"dict", RC_SORT_DICT},          {"set", RC_SORT_SET},
-    {"frozenset", RC_SORT_SET},      {"bytearray", RC_SORT_BUFFER},
-    {"array.array", RC_SORT_BUFFER}, {"collections.deque", RC_SORT_TRAVERSED},
+    {"list", RC_SORT_SEQUENCE},       {"tuple", RC_SORT_SEQUENCE},
+    {"dict", RC_SORT_DICT},           {"set", RC_SORT_SET},
+    {"frozenset", RC_SORT_SET},       {"bytearray", RC_SORT_BUFFER},
+    {"array.array", RC_SORT_BUFFER},  {"collections.deque", RC_SORT_TRAVERSED},
     {"generator", RC_SORT_TRAVERSED}, {"enumerate", RC_SORT_ITERATOR},
-    {"zip", RC_SORT_ITERATOR},       {"map", RC_SORT_ITERATOR},
-    {"filter", RC_SORT_ITERATOR},    {"reversed", RC_SORT_ITERATOR},
-    {"type", RC_SORT_CLASS},         {"module", RC_SORT_OPAQUE},
+    {"zip", RC_SORT_ITERATOR},        {"map", RC_SORT_ITERATOR},
+    {"filter", RC_SORT_ITERATOR},     {"reversed", RC_SORT_ITERATOR},
+    {"type", RC_SORT_CLASS},          {"module", RC_SORT_OPAQUE},
     {"function", RC_SORT_OPAQUE},
 };
 

@@ -42,4 +42,4 @@ def _panel(call: Call) -> None:
         raise UsageError("the panel needs a notebook. Here, `%reclaim cells` lists the cells.")
     from reclaim.notebook.panel import show
 
-    show(call.listener(Recorder))
+    show(call.listener(Recorder).journal)
