@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import numbers
 import sys
 from collections.abc import Iterable, Mapping
@@ -10,6 +11,9 @@ from typing import Any, NoReturn
 
 from reclaim import _bytecode, _handles, _runs, frameworks
 from reclaim._errors import UsageError, contained
+from reclaim._logs.record import RecordedRun
+from reclaim._logs.rows import LogRows
+from reclaim._logs.values import plain, plain_row
 from reclaim._report import Report
 
 _MOST_ITEMS = 100
@@ -18,10 +22,9 @@ _MOST_DEPTH = 4
 
 def _plain(value: Any, depth: int = 0) -> Any:
     """A copy that holds none of the user's objects. One that has no plain form leaves its type."""
-    if value is None or type(value) in (bool, int, float, str):
-        return value
-    if isinstance(value, numbers.Real):
-        return int(value) if isinstance(value, numbers.Integral) else float(value)
+    if not isinstance(value, Mapping | list | tuple):
+        with contextlib.suppress(Exception):
+            return plain(value, "")
     if depth < _MOST_DEPTH and type(value) in (list, tuple, dict) and len(value) <= _MOST_ITEMS:
         if isinstance(value, dict):
             return {str(key): _plain(item, depth + 1) for key, item in value.items()}
@@ -31,7 +34,7 @@ def _plain(value: Any, depth: int = 0) -> Any:
 
 def begin(
     caller: FrameType, name: object, params: object, seed: object, show: bool = True
-) -> _runs.Run:
+) -> RecordedRun:
     """Opens a run for `caller`. Bad arguments are refused before anything changes."""
     if name is not None and not isinstance(name, str):
         raise UsageError(f"an experiment's name is text, not {type(name).__name__}.")
@@ -39,12 +42,12 @@ def begin(
         raise UsageError(f"params is a dict such as {{'bs': 64}}, not {type(params).__name__}.")
     if seed is not None and not (isinstance(seed, numbers.Integral) and 0 <= int(seed) < 2**32):
         raise UsageError(f"the seed is a whole number from 0 to 2**32 - 1, not {seed!r}.")
-    plain = {str(key): _plain(value) for key, value in (params or {}).items()}
+    copies = {str(key): _plain(value) for key, value in (params or {}).items()}
     if not _bytecode.in_function(caller):
         _handles.before_rebinding(_bytecode.stores_result_in(caller), caller.f_globals)
     if seed is not None:
         frameworks.seed(int(seed))
-    return _runs.Run(name or None, plain, caller, show)
+    return RecordedRun(name or None, copies, None if seed is None else int(seed), caller, show)
 
 
 class Experiment(_runs.Handle):
@@ -60,6 +63,7 @@ class Experiment(_runs.Handle):
     framework. With ``show=False`` the report is returned but not printed.
     """
 
+    _run: RecordedRun
     _caller: FrameType
     _opener: CodeType | None = None  # None in a handle whose loss ends nothing
 
@@ -92,6 +96,18 @@ class Experiment(_runs.Handle):
     def report(self) -> Report | None:
         """How it ended, or None while it is open."""
         return self._run.report
+
+    @property
+    def rows(self) -> LogRows:
+        """What `log` was given, with the time and memory of each row."""
+        return LogRows(self._run.rows)
+
+    def log(self, values: Mapping[str, Any] | None = None, /, **more: Any) -> dict[str, Any]:
+        """Adds a row as `Log.row` does, but in memory: ``exp.log(loss=loss)``.
+
+        `reclaim.experiments()` shows the last value of each name.
+        """
+        return self._run.log(plain_row(values, more))
 
     def keep(self, *names: str | Iterable[str]) -> None:
         """Lets these names outlive the experiment: ``exp.keep("score", "model")``."""
@@ -127,6 +143,7 @@ class Experiment(_runs.Handle):
             self._run.frontend.show(self._run.cancel())
             return
         with contained("end the experiment"):
+            self._run.note_error(error)
             self._run.finish(error=error)
 
     def __repr__(self) -> str:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from reclaim._core import Sheet, duration_text
 from reclaim._explain.survivors import Survivors
+from reclaim._logs.rows import value_text
 from reclaim._release import Balance
 from reclaim._results import Result, note_names
 
@@ -27,6 +28,7 @@ class Report(Result):
     needed: list[str]  # deleted names that the code of a kept object refers to
     survivors: Survivors
     imported: list[str]  # packages that loaded code meanwhile, whose RAM can't come back
+    metrics: dict[str, Any] = field(default_factory=dict)  # the last of each that was logged
 
     def _fill(self, sheet: Sheet) -> None:
         label, time = self.name or "experiment", duration_text(self.seconds)
@@ -36,6 +38,7 @@ class Report(Result):
         dry = self.outcome == "dry run"
         sheet.title(f"{label} is still open (dry run)" if dry else f"{label} ended after {time}")
         note_names(sheet, "params", [f"{key}={value!r}" for key, value in self.params.items()])
+        note_names(sheet, "metrics", [f"{key}={value_text(v)}" for key, v in self.metrics.items()])
         note_names(sheet, "would delete" if dry else "deleted", self.deleted)
         note_names(sheet, "would keep" if dry else "kept", self.kept)
         note_names(sheet, "rebound", self.rebound)

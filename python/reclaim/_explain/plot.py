@@ -36,7 +36,7 @@ def _boxes(steps: tuple[tuple[str, str], ...]) -> list[str]:
     return texts
 
 
-def _figure(width: float, height: float) -> Any:
+def new_figure(width: float, height: float) -> Any:
     try:
         from matplotlib.figure import Figure
     except ImportError:
@@ -54,7 +54,7 @@ def _figure(width: float, height: float) -> Any:
 def draw(why: Why) -> Any:
     chains = [_boxes(row.steps) for row in why[:_MOST_CHAINS]]
     columns, rows = max(map(len, chains), default=0) + 1, max(len(chains), 1)
-    figure = _figure(max(columns, 3) * _COLUMN_INCHES, (rows + 0.5) * _ROW_INCHES)
+    figure = new_figure(max(columns, 3) * _COLUMN_INCHES, (rows + 0.5) * _ROW_INCHES)
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.5, max(columns, 3) - 0.5), ylim=(rows, -0.5))
     axes.set_axis_off()
 

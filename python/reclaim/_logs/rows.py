@@ -10,8 +10,10 @@ from reclaim._logs.idle import idle_text
 from reclaim._results import Rows, note_names
 
 _MOST_ROWS = 20
-_MOST_COLUMNS = 16  # a sheet's
+MOST_COLUMNS = 16  # a sheet's
 _MOST_CHARACTERS = 40
+
+Column = tuple[str, str, Sequence[str]]  # a heading, its alignment, and its cells
 
 
 def value_text(value: Any) -> str:
@@ -27,18 +29,15 @@ def names_in(rows: Iterable[Mapping[str, Any]]) -> list[str]:
     return list(dict.fromkeys(name for row in rows for name in row))
 
 
-def add_table(sheet: Sheet, columns: Sequence[tuple[str, str, Sequence[str]]]) -> None:
-    """Each column is a heading, its alignment, and its cells."""
+def add_table(sheet: Sheet, columns: Sequence[Column]) -> None:
     headings, kinds, cells = zip(*columns, strict=True)
     sheet.header("".join(kinds), headings)
     for row in zip(*cells, strict=True):
         sheet.row(*row)
 
 
-def value_columns(
-    rows: Sequence[Mapping[str, Any]], names: Iterable[str]
-) -> list[tuple[str, str, Sequence[str]]]:
-    columns: list[tuple[str, str, Sequence[str]]] = []
+def value_columns(rows: Sequence[Mapping[str, Any]], names: Iterable[str]) -> list[Column]:
+    columns: list[Column] = []
     for name in names:
         kind = "l" if any(isinstance(row.get(name), str) for row in rows) else "r"
         columns.append((value_text(name), kind, [value_text(row.get(name)) for row in rows]))
@@ -74,7 +73,7 @@ class LogRows(Rows[dict[str, Any]]):
         ours = [name for name in names if "host_bytes" in names and is_measured_column(name)]
         theirs = [name for name in names if name not in ours]
         ours = [name for name in ours if name not in ("time", "exact")][:12]
-        room = _MOST_COLUMNS - len(ours)
+        room = MOST_COLUMNS - len(ours)
         if names:
             figures = [(_heading(n), "r", [_figure_text(n, row) for row in shown]) for n in ours]
             add_table(sheet, [*value_columns(shown, theirs[:room]), *figures])

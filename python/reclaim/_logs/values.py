@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import decimal
 import enum
 import math
 import numbers
@@ -36,7 +35,7 @@ def plain(value: Any, name: str, depth: int = 0) -> Any:
         return plain(value.value, name, depth + 1)
     if isinstance(value, str | os.PathLike):
         return str.__str__(os.fsdecode(value))
-    if isinstance(value, numbers.Real | decimal.Decimal):
+    if isinstance(value, numbers.Real) or type(value).__name__ == "Decimal":
         return int(value) if isinstance(value, numbers.Integral) else float(value)
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
