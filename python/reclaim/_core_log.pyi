@@ -2,8 +2,8 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-# The measured columns, and whether the GPUs sat idle behind a busy CPU.
-_Lap: TypeAlias = tuple[dict[str, Any], bool]
+# The measured columns. Once for a log, if its GPUs sit idle: an ordinal, its % busy, and the CPU's.
+_Lap: TypeAlias = tuple[dict[str, Any], tuple[int, float, float] | None]
 
 class Writer:
     """See src/log/writer.h, and log.h for a `measured` one.

@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 struct rc_laps {
-    rc_scope *scope; /* under RC_LOCK_LOG, as is `busy` */
+    rc_scope *scope; /* under RC_LOCK_LOG, as are the others */
     rc_busy_watch busy;
+    rc_idle_watch idle;
 };
 
 static const char *const host_columns[] = {"time",           "seconds",         "cpu_percent",
@@ -36,13 +37,6 @@ void rc_laps_stop(rc_laps *laps)
     rc_busy_end();
     rc_scope_end(laps->scope, NULL);
     free(laps);
-}
-
-bool rc_lap_is_starved(double seconds, double cpu_percent, double gpu_busy_percent)
-{
-    /* The driver's figure lags by up to a second. A program that only waits for its GPU spins at
-     * 100% of a core too, so the CPU alone proves nothing. */
-    return seconds >= 2 && cpu_percent >= 80 && gpu_busy_percent < 30;
 }
 
 static double cpu_percent(const rc_measurement *measured)
@@ -83,31 +77,44 @@ static void add_gpu(rc_lap *lap, const rc_gpu_usage *gpu, rc_busy busy)
     }
 }
 
+/* `measured` may be NULL. The caller holds RC_LOCK_LOG. */
+static rc_status turn_over(rc_laps *laps, rc_measurement *measured, rc_busy busy[RC_MAX_GPUS])
+{
+    rc_scope *next;
+    rc_status status = rc_scope_begin(&next); /* first, so that no peak falls between the two */
+    if (status != RC_OK)
+        return status;
+    status = rc_scope_end(laps->scope, measured);
+    laps->scope = next;
+    rc_busy_take(&laps->busy, busy);
+    return status;
+}
+
+rc_status rc_laps_restart(rc_laps *laps)
+{
+    rc_busy busy[RC_MAX_GPUS];
+    rc_os_lock(RC_LOCK_LOG);
+    rc_status status = turn_over(laps, NULL, busy);
+    laps->idle = (rc_idle_watch){.told = laps->idle.told};
+    rc_os_unlock(RC_LOCK_LOG);
+    return status;
+}
+
 rc_status rc_laps_take(rc_laps *laps, rc_lap *out)
 {
     rc_measurement measured;
     rc_busy busy[RC_MAX_GPUS];
-    rc_scope *next;
     rc_os_lock(RC_LOCK_LOG);
-    rc_status status = rc_scope_begin(&next); /* first, so that no peak falls between the two */
-    if (status == RC_OK) {
-        status = rc_scope_end(laps->scope, &measured);
-        laps->scope = next;
-        rc_busy_take(&laps->busy, busy);
-    }
+    rc_status status = turn_over(laps, &measured, busy);
+    if (status == RC_OK)
+        out->idleness = rc_idle_note(&laps->idle, &measured, busy);
     rc_os_unlock(RC_LOCK_LOG);
     if (status != RC_OK)
         return status;
-
     out->count = 0;
-    out->starved = measured.gpu_count > 0;
     add_host(out, &measured);
-    for (size_t i = 0; i < measured.gpu_count; i++) {
-        rc_busy own = busy[measured.gpus[i].ordinal];
-        add_gpu(out, &measured.gpus[i], own);
-        out->starved = out->starved && own.valid &&
-                       rc_lap_is_starved(measured.seconds, cpu_percent(&measured), own.percent);
-    }
+    for (size_t i = 0; i < measured.gpu_count; i++)
+        add_gpu(out, &measured.gpus[i], busy[measured.gpus[i].ordinal]);
     return RC_OK;
 }
 

@@ -2,8 +2,8 @@
 #ifndef RC_LOG_LAP_H
 #define RC_LOG_LAP_H
 
+#include "log/idle.h"
 #include "log/value.h"
-#include "meter/busy.h"
 
 enum { RC_LAP_GPU_COLUMNS = 4, RC_LAP_MOST_COLUMNS = 6 + RC_LAP_GPU_COLUMNS * RC_MAX_GPUS };
 
@@ -17,7 +17,7 @@ typedef struct {
     rc_entry entries[RC_LAP_MOST_COLUMNS];
     size_t count;
     char gpu_names[RC_MAX_GPUS][RC_LAP_GPU_COLUMNS][32];
-    bool starved; /* every GPU in use sat idle while the CPU was busy, for long enough to tell */
+    rc_idleness idleness;
 } rc_lap;
 
 /* Starts the first stretch. */
@@ -26,6 +26,9 @@ rc_status rc_laps_start(rc_laps **out);
 /* Ends a stretch and starts the next. Threads may share `laps`. */
 rc_status rc_laps_take(rc_laps *laps, rc_lap *out);
 
+/* Starts the stretch afresh. */
+rc_status rc_laps_restart(rc_laps *laps);
+
 void rc_laps_stop(rc_laps *laps); /* accepts NULL */
 
 /* Whether a lap has, or with more GPUs could have, a column of this name. */
@@ -33,8 +36,5 @@ bool rc_lap_owns(const char *name);
 
 /* Refuses such a name among a user's entries, with RC_ERR_INVALID. */
 rc_status rc_lap_check_names(const rc_entry *entries, size_t count, rc_problem *problem);
-
-/* Whether such averages mean that a GPU was waiting for the CPU. */
-bool rc_lap_is_starved(double seconds, double cpu_percent, double gpu_busy_percent);
 
 #endif

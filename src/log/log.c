@@ -47,8 +47,7 @@ rc_status rc_logger_row(rc_logger *logger, const rc_entry *entries, size_t count
 
 rc_status rc_logger_restart(rc_logger *logger)
 {
-    rc_lap unwanted;
-    return rc_laps_take(logger->laps, &unwanted);
+    return rc_laps_restart(logger->laps);
 }
 
 const char *rc_logger_path(const rc_logger *logger)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import sys
 
-from reclaim._errors import UsageError
+from reclaim import _core
+from reclaim._errors import UsageError, contained
 
 
 class FileError(UsageError, OSError):
@@ -25,3 +27,11 @@ def file_name(path: object) -> str:
     if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
         raise UsageError(f"a log's name is a path such as 'train.csv', not {path!r:.60}.")
     return os.path.expanduser(os.fsdecode(path))
+
+
+def say(text: str) -> None:
+    """Not a warning, which a filter could turn into an error that ends the training."""
+    with contained("print a note"):
+        sheet = _core.Sheet()
+        sheet.title(f"reclaim: {text}")
+        print(sheet.text(), file=sys.stderr)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reclaim import _core
+from reclaim._logs.errors import say
 
 _BUSY = re.compile(r"gpu(\d+)_busy_percent")
 
@@ -23,9 +24,17 @@ def idle_text(rows: Sequence[Mapping[str, Any]]) -> str:
     if not averages:
         return ""
     busy, cpu, seconds, ordinal = max(averages)
-    if not _core.is_starved(seconds, cpu, busy):
-        return ""
+    return _sentence(int(ordinal), busy, cpu) if _core.is_starved(seconds, cpu, busy) else ""
+
+
+def say_idle(found: tuple[int, float, float] | None) -> None:
+    if found:
+        say(_sentence(*found))
+
+
+def _sentence(ordinal: int, busy: float, cpu: float) -> str:
     return (
         f"GPU {ordinal} was busy {busy:.0f}% of the time while the CPU ran at {cpu:.0f}%: it sits "
-        "idle, waiting for the CPU. Load data in workers (num_workers), or use larger batches."
+        "idle, waiting for the CPU. Try more loader workers, cheaper preprocessing or larger "
+        "batches."
     )

@@ -3,23 +3,14 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Mapping
 from typing import Any, NoReturn, Self
 
 from reclaim import _core, frameworks
-from reclaim._errors import UsageError, contained
-from reclaim._logs.errors import file_error, file_name
-from reclaim._logs.idle import idle_text
+from reclaim._errors import UsageError
+from reclaim._logs.errors import file_error, file_name, say
+from reclaim._logs.idle import say_idle
 from reclaim._logs.values import plain_row
-
-
-def say(text: str) -> None:
-    """Not a warning, which a filter could turn into an error that ends the training."""
-    with contained("print a note"):
-        sheet = _core.Sheet()
-        sheet.title(f"reclaim: {text}")
-        print(sheet.text(), file=sys.stderr)
 
 
 class Writer:
@@ -31,7 +22,7 @@ class Writer:
     _measured = False
 
     def __init__(self, path: str | os.PathLike[str], signature: str | None = None) -> None:
-        self._failing = self._told_idle = False
+        self._failing = False
         try:
             self._writer = _core.Writer(file_name(path), self._measured, signature)
         except OSError as error:
@@ -59,9 +50,7 @@ class Writer:
         if problem and not self._failing:
             say(f"{problem} The program goes on, and each later row tries again.")
         self._failing = problem is not None
-        if idle and not self._told_idle:
-            self._told_idle = True
-            say(idle_text([figures]))
+        say_idle(idle)
         return row | figures
 
     def close(self) -> None:

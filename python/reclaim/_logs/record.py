@@ -12,6 +12,7 @@ from typing import Any
 
 from reclaim import _cells, _core, _release, _runs, frameworks
 from reclaim._errors import UsageError, contained
+from reclaim._logs.idle import say_idle
 from reclaim._logs.rows import LogRows
 from reclaim._oom import is_oom
 from reclaim._release import Balance
@@ -85,7 +86,9 @@ class RecordedRun(_runs.Run):
         except ValueError as error:
             raise UsageError(str(error)) from None
         frameworks.report_counters()
-        self.rows.append(values | self._laps.take()[0])
+        figures, idle = self._laps.take()
+        self.rows.append(values | figures)
+        say_idle(idle)
         self._metrics |= values
         return dict(self.rows[-1])
 

@@ -29,7 +29,10 @@ PyObject *rc_lap_to_python(const rc_lap *lap)
             Py_CLEAR(columns);
         Py_XDECREF(value);
     }
-    return Py_BuildValue("(NN)", columns, PyBool_FromLong(lap->count && lap->starved));
+    const rc_idleness *idle = &lap->idleness;
+    if (!lap->count || !idle->found)
+        return Py_BuildValue("(NO)", columns, Py_None);
+    return Py_BuildValue("(N(idd))", columns, idle->ordinal, idle->busy_percent, idle->cpu_percent);
 }
 
 static PyObject *laps_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
@@ -93,7 +96,7 @@ static PyObject *is_starved(PyObject *Py_UNUSED(module), PyObject *args)
     double busy_percent;
     if (!PyArg_ParseTuple(args, "ddd:is_starved", &seconds, &cpu_percent, &busy_percent))
         return NULL;
-    return PyBool_FromLong(rc_lap_is_starved(seconds, cpu_percent, busy_percent));
+    return PyBool_FromLong(rc_idle_is_starved(seconds, cpu_percent, busy_percent));
 }
 
 static PyMethodDef functions[] = {
