@@ -13,11 +13,16 @@ bool rc_span_ends_with(rc_span span, const char *word)
     return span.length >= length && memcmp(span.text + span.length - length, word, length) == 0;
 }
 
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
 rc_span rc_span_trim(rc_span span)
 {
-    while (span.length && (unsigned char)span.text[0] <= ' ')
+    while (span.length && is_blank(span.text[0]))
         span = (rc_span){span.text + 1, span.length - 1};
-    while (span.length && (unsigned char)span.text[span.length - 1] <= ' ')
+    while (span.length && is_blank(span.text[span.length - 1]))
         span.length--;
     return span;
 }

@@ -198,7 +198,10 @@ static rc_status catch_up(rc_logfile *log, const rc_stamp *now, rc_problem *prob
     rc_scan scan = {log->file, log->csv, rc_logfile_start(log, size), .size_bytes = size};
     rc_status status = RC_OK;
     rc_line line;
-    if (!rc_scan_next(&scan, &line)) {
+    bool found = rc_scan_next(&scan, &line);
+    while (found && !line.text.length)
+        found = rc_scan_next(&scan, &line);
+    if (!found) {
         forget(log);
     } else if (only_grew(log, now, &line)) {
         scan.offset = log->stamp.size_bytes;
@@ -228,7 +231,8 @@ rc_status rc_logfile_enter(rc_logfile *log, rc_problem *problem)
     if (memcmp(&now, &log->stamp, sizeof now) == 0)
         return RC_OK;
     rc_status status = catch_up(log, &now, problem);
-    if (status == RC_OK && (error = rc_os_file_stamp(log->file, &log->stamp)))
+    error = status == RC_OK ? rc_os_file_stamp(log->file, &log->stamp) : 0;
+    if (error)
         status = rc_problem_from_errno(problem, error, "read", log->path.data);
     if (status != RC_OK)
         forget(log);

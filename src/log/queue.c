@@ -3,6 +3,8 @@
 #include "log/spell.h"
 #include "log/writer.h"
 
+#include <errno.h>
+
 typedef struct {
     uint32_t name;
     uint32_t start;
@@ -171,22 +173,54 @@ static void join_cells(rc_queue *queue, const rc_logfile *log, const rc_array *c
     }
 }
 
+static rc_status write_lines(rc_queue *queue, rc_logfile *log, const rc_array *columns,
+                             rc_problem *problem)
+{
+    rc_buffer lines = {0};
+    if (log->csv)
+        join_cells(queue, log, columns, &lines);
+    rc_status status = columns->count > log->columns.count
+                           ? rc_logfile_widen(log, columns, &lines, problem)
+                           : rc_logfile_append(log, log->csv ? &lines : &queue->text, problem);
+    rc_buffer_free(&lines);
+    if (status == RC_OK)
+        rc_queue_clear(queue);
+    return status;
+}
+
+/* A file in a folder that is not ours, or one mounted by itself into a container, can be appended
+ * to but never replaced. Waiting would then lose every later row. */
+static rc_status write_wider(rc_queue *queue, rc_logfile *log, const rc_array *columns,
+                             rc_problem *problem)
+{
+    rc_problem cause;
+    rc_status status = write_lines(queue, log, columns, &cause);
+    if (status == RC_OK)
+        return RC_OK;
+    bool for_good = status == RC_ERR_DENIED || cause.error == EBUSY || cause.error == EROFS;
+    bool narrow =
+        for_good && log->columns.count && write_lines(queue, log, &log->columns, NULL) == RC_OK;
+    rc_problem_set(problem, status, "%s%s", cause.text,
+                   narrow ? " The values of new columns are left out; a .jsonl log would keep them."
+                          : "");
+    if (problem)
+        problem->error = cause.error;
+    return status;
+}
+
 rc_status rc_queue_write(rc_queue *queue, rc_logfile *log, rc_problem *problem)
 {
     if (!log->csv)
-        return rc_logfile_append(log, &queue->text, problem);
+        return write_lines(queue, log, &log->columns, problem);
     size_t name_count = log->names.starts.count;
     uint32_t *placed = clear_slots(queue, name_count);
     rc_array columns = {0};
     if (!placed || !rc_array_reserve(&columns, log->columns.count + name_count, sizeof(uint32_t)))
         return out_of_memory(problem);
     plan_columns(queue, log, placed, &columns);
-    rc_buffer lines = {0};
-    join_cells(queue, log, &columns, &lines);
     rc_status status = columns.count > log->columns.count
-                           ? rc_logfile_widen(log, &columns, &lines, problem)
-                           : rc_logfile_append(log, &lines, problem);
-    rc_buffer_free(&lines);
+                           ? write_wider(queue, log, &columns, problem)
+                           : write_lines(queue, log, &columns, problem);
     rc_array_free(&columns);
     return status;
 }

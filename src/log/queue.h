@@ -20,7 +20,7 @@ rc_status rc_queue_add(rc_queue *queue, rc_logfile *log, const rc_entry *entries
 
 size_t rc_queue_bytes(const rc_queue *queue);
 
-/* Writes the rows to a file that was entered, and keeps them. */
+/* Writes the rows to a file that was entered. Those that fail to get there stay. */
 rc_status rc_queue_write(rc_queue *queue, rc_logfile *log, rc_problem *problem);
 
 void rc_queue_clear(rc_queue *queue);

@@ -12,7 +12,7 @@ rc_reading rc_rank(void)
     for (size_t i = 0; i < RC_COUNT(variables); i++) {
         const char *text = getenv(variables[i]);
         size_t digits = text ? strspn(text, "0123456789") : 0;
-        if (digits > 0 && digits < 10 && !text[digits])
+        if (digits > 0 && digits < 10 && digits == strlen(text))
             return rc_known(strtoull(text, NULL, 10));
     }
     return RC_UNKNOWN;

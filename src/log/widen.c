@@ -45,9 +45,10 @@ static int copy_widened(const rc_logfile *log, const rc_array *columns, rc_scan 
     rc_buffer_append(&text, RC_BYTE_ORDER_MARK, scan->offset);
     int error = 0;
     rc_line line;
-    for (bool header = true; !error && rc_scan_next(scan, &line); header = false) {
+    for (bool header = true; !error && rc_scan_next(scan, &line);) {
         if (line.text.length)
             add_widened(log, columns, line.text, header, &text);
+        header = header && !line.text.length;
         rc_buffer_append(&text, line.end.text, line.end.length);
         if (text.length >= STEP_BYTES) {
             error = write_out(to, &text);

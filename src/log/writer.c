@@ -102,10 +102,8 @@ static rc_status flush(rc_writer *writer, bool closing, rc_problem *problem)
     rc_status status = rc_logfile_enter(log, problem);
     if (status == RC_OK && writer->queue.rows)
         status = rc_queue_write(&writer->queue, log, problem);
-    if (status == RC_OK) {
-        rc_queue_clear(&writer->queue);
+    if (!writer->queue.rows)
         writer->unsynced = writer->durable && !log->stream;
-    }
     if (status == RC_OK && writer->unsynced &&
         (closing || rc_os_now_ns() >= writer->next_sync_ns)) {
         if (rc_os_file_sync(log->file) != RC_OK)

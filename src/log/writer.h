@@ -49,7 +49,8 @@ rc_status rc_writer_check(rc_writer *writer, const rc_entry *entries, size_t cou
 
 /* Writes the waiting rows in one step. A new name widens a CSV file atomically: its column goes
  * before that of the row's next name. After a failure, such as a full disk, the file has only
- * whole rows, and these go on waiting for the next flush. */
+ * whole rows, and these go on waiting for the next flush. A file that may never be
+ * replaced gets the rows without their new columns, and that is a failure too. */
 rc_status rc_writer_flush(rc_writer *writer, rc_problem *problem);
 
 /* Adds and flushes. */

@@ -34,6 +34,7 @@ class Curve:
     label: str
     x: list[float]
     y: list[float]
+    texts: int  # how many of its values are text, and so are left out
 
 
 def _is_number(value: Any) -> bool:
@@ -49,7 +50,9 @@ def choose_axis(logs: Sequence[Sequence[Row]]) -> str:
     """A counter that rises all through every log; or else "time" or "row"."""
     if any("scope" in rows[0] and "processes" in rows[0] for rows in logs):
         return "time"
-    return next((name for name in _COUNTERS if all(_rises(r, name) for r in logs)), "row")
+    spelt = {name.lower(): name for name in logs[0][0]}
+    names = (spelt.get(name, name) for name in _COUNTERS)
+    return next((name for name in names if all(_rises(rows, name) for rows in logs)), "row")
 
 
 def _place(name: str) -> tuple[str, str]:
@@ -81,4 +84,5 @@ def curves(rows: Sequence[Row], axis: str, columns: Sequence[str] | None) -> Ite
         points: list[Any] = [(x, y) for x, y in pairs if x is not None and _is_number(y)]
         if points:
             ys = [y if math.isfinite(y) else math.nan for _, y in points]
-            yield Curve(*_place(name), [x for x, _ in points], ys)
+            texts = sum(isinstance(row.get(name), str) for row in rows)
+            yield Curve(*_place(name), [x for x, _ in points], ys, texts)

@@ -82,8 +82,10 @@ def _draw(axes: Any, title: str, lines: list[tuple[int, Curve]], names: list[str
     if legend:
         for text in axes.legend(*zip(*legend[:_MOST_LEGEND_LINES], strict=True), fontsize=7).texts:
             text.set_parse_math(False)
-    axes.set_title(_printable(title), size=10, parse_math=False)
-    if title.startswith(MEASURED_PANELS):
+    texts = sum(curve.texts for _, curve in lines)
+    left_out = f"\n({texts} left out: text, not a number)" if texts else ""
+    axes.set_title(_printable(title) + left_out, size=10, parse_math=False)
+    if lines[0][1].panel in MEASURED_PANELS:
         axes.set_ylim(0, axes.get_ylim()[1] * 1.08)
     axes.grid(alpha=0.3)
 

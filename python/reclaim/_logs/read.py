@@ -54,8 +54,10 @@ def _parse(data: bytes) -> Reading:
     start = text().read(1024)
     if "\0" in start.partition("\n")[0].rstrip("\0"):
         raise UsageError("it is not UTF-8 text. Save it as CSV in UTF-8.")
-    first = next((s for line in start.splitlines() if (s := line.strip()) and s[0] != "#"), "")
-    if first in ("[", "{") or first.startswith("[{"):
+    first = next(
+        (s for line in start.splitlines() if (s := line.strip()) and s[0] not in "#/`"), ""
+    )
+    if first.startswith("[{") or (first in ("[", "{") and "\n" in start):
         raise UsageError("it is one JSON document, and a log has one JSON object on each line.")
     found = _read_json_lines(text()) if first.startswith("{") else read_csv(text)
     if any(row.get(_VERSION_COLUMN, 1) not in (1, None) for row in found.rows):

@@ -22,8 +22,18 @@ _OURS = {"seconds", "host_bytes"}
 
 
 def _name(cell: str) -> str:
-    cell = cell.lstrip()
-    return cell[1:] if cell.startswith("'") else cell.rstrip()
+    cell = cell.lstrip(" \t")
+    return cell[1:] if cell.startswith("'") else cell.rstrip(" \t")
+
+
+def _names(cells: list[str]) -> tuple[str, ...]:
+    """Ours are known also after a change of dress, such as to "Host Bytes"."""
+    names = tuple(map(_name, cells))
+    plain = [name.lower().replace(" ", "_") for name in names]
+    if not {"host_bytes", "host_peak_bytes"}.issubset(plain):
+        return names
+    pairs = zip(names, plain, strict=True)
+    return tuple(p if p not in names and _core.is_measured_column(p) else n for n, p in pairs)
 
 
 def _find_header(text: io.TextIOBase) -> tuple[int, str]:
@@ -31,7 +41,7 @@ def _find_header(text: io.TextIOBase) -> tuple[int, str]:
     lines = list(itertools.islice(text, _MOST_TITLE_LINES))
     for number, separator in itertools.product(range(len(lines)), _SEPARATORS):
         cells = next(csv.reader(lines[number:], delimiter=separator), [])
-        if len(cells) > 1 and not _OURS.isdisjoint(map(_name, cells)):
+        if len(cells) > 1 and not _OURS.isdisjoint(_names(cells)):
             return number, separator
     number = next((n for n, line in enumerate(lines) if line.strip()), 0)
     return number, max(_SEPARATORS, key="".join(lines[number : number + 1]).count)
@@ -45,6 +55,7 @@ class _Table:
         self.cells = _core.CellReader(point, lambda cell: _core.unmark_json(json.loads(cell)))
         self._names: tuple[str, ...] = ()
         self._line = ""
+        self._sound_shapes: set[tuple[object, ...]] = set()
 
     def _lines(self, text: Iterator[str]) -> Iterator[str]:
         for self._line in text:
@@ -61,10 +72,10 @@ class _Table:
                 except UnicodeError as error:
                     self.found.skip(number, self._line, error)
                 number = titles + reader.line_num + 1
-        except csv.Error:
+        except csv.Error as error:
             # Only rows after it tell a stray quote from a row that was cut short inside one.
             swallowed = self._line.count(separator) >= len(self._names) - 1
-            if next(lines, None) or (swallowed and titles + reader.line_num > number):
+            if "end of data" not in str(error) or (swallowed and titles + reader.line_num > number):
                 raise UsageError(f"line {number} has a quote that is out of place.") from None
             self.found.skipped.append(f"line {number} {TORN}")
 
@@ -72,10 +83,11 @@ class _Table:
         while not cells[-1].strip():
             cells.pop()
         "".join(cells).encode()  # raises for bytes that were not UTF-8
-        self._names = names = tuple(map(_name, cells))
+        self._names = names = _names(cells)
         twice = [name for name, count in collections.Counter(names).items() if name and count > 1]
         if twice:
             raise UsageError(f"two columns are called {twice[0]!r}. Rename one.")
+        self._sound_shapes.clear()
         measured = "host_bytes" in names
         self._figures = [
             n for n in names if measured and n != "time" and _core.is_measured_column(n)
@@ -85,22 +97,32 @@ class _Table:
         self._fewest = max(n for n, name in enumerate(names, 1) if n == 1 or name[:3] != "gpu")
 
     def _take(self, cells: list[str], number: int) -> None:
-        names = self._names
-        if not "".join(cells).strip():
+        row = self.cells.row(self._names, cells)
+        shape = len(cells), self._line[-1], *map(type, row.values())
+        if shape in self._sound_shapes:  # as nearly every line is, which spares it the checks
+            self.found.rows.append(row)
+        elif not "".join(cells).strip():
             return
-        if not names or (_OURS.issubset(cells) and _OURS.issubset(names)):
+        elif not self._names or (_OURS.issubset(cells) and _OURS.issubset(self._names)):
             self._set_header(cells)  # again, where logs were joined
-            return
-        if cause := self._flaw(cells):
+        elif cause := self._flaw(cells):
             self.found.skipped.append(f"line {number} {cause}")
-            return
-        row = self.cells.row(names, cells)
-        if row.get("", 0) is None:
-            del row[""]  # an empty column
-        if cause := self._not_a_row(row):
+        elif cause := self._not_a_row(row):
             self.found.skip(number, self._line, cause)
         else:
             self.found.rows.append(row)
+            if not self._tidy(row) and len(cells) == len(row):
+                self._sound_shapes.add(shape)
+
+    def _tidy(self, row: dict[str, Any]) -> bool:
+        """Undoes what a spreadsheet did, and says whether there was anything to undo."""
+        empty_column = row.get("", 0) is None
+        if empty_column:
+            del row[""]
+        counted = self._timed and type(row.get("exact")) in (int, float)
+        if counted:
+            row["exact"] = bool(row["exact"])
+        return empty_column or counted
 
     def _flaw(self, cells: list[str]) -> str | None:
         count = len(self._names)
@@ -120,7 +142,7 @@ class _Table:
         for name in self._figures:
             if type(row[name]) is str:
                 kind = "true or false" if name == "exact" else "a number"
-                return f"has {row[name]!r:.40} for {name}, which is {kind}"
+                return f"has {row[name]!r:.40} for {name}, which should be {kind}"
         return None
 
 

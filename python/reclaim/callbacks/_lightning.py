@@ -31,6 +31,10 @@ class LightningLog(Callback):  # type: ignore[misc]
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return type(self), (self._epochs.path,)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in ("log", "log_dict"):  # methods of the module, which every callback is given
+            super().__setattr__(name, value)
+
     def on_train_start(self, trainer: Any, module: Any) -> None:
         self._epochs.begin(trainer.global_rank)
 

@@ -105,9 +105,14 @@ static PyObject *cells_row(PyObject *self, PyObject *args)
         return NULL;
     PyObject *row = PyDict_New();
     for (Py_ssize_t i = 0; row && i < PyTuple_GET_SIZE(names); i++) {
-        PyObject *value = i < PyList_GET_SIZE(cells)
-                              ? convert((cells_object *)self, PyList_GET_ITEM(cells, i))
-                              : Py_NewRef(Py_None);
+        /* A time stamp is often kept as text, and so shows nothing of the locale. */
+        cells_object *reader = (cells_object *)self;
+        bool saw_point = reader->saw_point;
+        PyObject *value = i < PyList_GET_SIZE(cells) ? convert(reader, PyList_GET_ITEM(cells, i))
+                                                     : Py_NewRef(Py_None);
+        if (reader->saw_point != saw_point &&
+            PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, i), "time") == 0)
+            reader->saw_point = false;
         if (!value || PyDict_SetItem(row, PyTuple_GET_ITEM(names, i), value) < 0)
             Py_CLEAR(row);
         Py_XDECREF(value);

@@ -68,10 +68,10 @@ static bool read_scalar(rc_row *row, PyObject *value, rc_datum *out)
  * NOLINTNEXTLINE(misc-no-recursion) */
 static bool spell_json(rc_row *row, PyObject *value, rc_buffer *out)
 {
-    rc_datum datum;
+    rc_datum datum = RC_NO_DATUM;
     if (!is_nested(value)) {
         bool done = read_scalar(row, value, &datum);
-        rc_spell_json(out, done ? datum : RC_NO_DATUM);
+        rc_spell_json(out, datum);
         return done;
     }
     if (Py_EnterRecursiveCall(" in a row of a log"))
@@ -84,9 +84,10 @@ static bool spell_json(rc_row *row, PyObject *value, rc_buffer *out)
         PyObject *name = NULL;
         PyObject *item = dict ? NULL : PySequence_Fast_GET_ITEM(value, i);
         rc_buffer_add(out, i ? "," : "");
-        if (dict && PyDict_Next(value, &at, &name, &item) && (done = read_name(row, name, &datum)))
+        done = !dict || (PyDict_Next(value, &at, &name, &item) && read_name(row, name, &datum));
+        if (dict && done)
             rc_spell_json_name(out, datum.text, datum.length);
-        done = done && item && spell_json(row, item, out);
+        done = done && spell_json(row, item, out);
     }
     rc_buffer_add(out, dict ? "}" : "]");
     Py_LeaveRecursiveCall();
@@ -121,7 +122,7 @@ bool rc_row_from_python(PyObject *values, rc_row *out)
     PyObject *key;
     PyObject *value;
     for (Py_ssize_t at = 0; PyDict_Next(values, &at, &key, &value); out->count++) {
-        rc_datum name;
+        rc_datum name = RC_NO_DATUM;
         if (!read_name(out, key, &name) || !read_value(out, value, &out->entries[out->count].value))
             return false;
         out->entries[out->count].name = name.text;
