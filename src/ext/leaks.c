@@ -147,17 +147,8 @@ static PyObject *gain_text(PyObject *Py_UNUSED(module), PyObject *args)
     return take_text(&text);
 }
 
-static PyObject *host_room(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
-{
-    rc_os_limit limit;
-    rc_os_read_limit("", &limit);
-    return Py_BuildValue("(NN)", rc_reading_to_python(limit.limit_bytes),
-                         rc_reading_to_python(limit.available_bytes));
-}
-
 static PyMethodDef functions[] = {
     {"gain_text", gain_text, METH_VARARGS, NULL},
-    {"host_room", host_room, METH_NOARGS, NULL},
     {0},
 };
 

@@ -11,6 +11,7 @@ import random
 import re
 import threading
 import time
+import typing
 import warnings
 
 import numpy as np
@@ -96,6 +97,26 @@ def an_lru_cache_that_never_gets_full():
     return lambda: cached(next(keys))
 
 
+class Cache:
+    def __init__(self, capacity, evicts):
+        self._capacity, self._evicts, self._data = capacity, evicts, {}
+
+    def put(self):
+        self._data[random.random()] = bytes(1000)
+        if self._evicts and len(self._data) > self._capacity:
+            del self._data[next(iter(self._data))]
+
+
+@healthy
+def a_cache_that_states_a_large_bound():
+    return Cache(10**6, evicts=True).put
+
+
+@leaking("held by self._data")
+def a_cache_that_forgets_to_evict():
+    return Cache(100, evicts=False).put
+
+
 @healthy
 def a_window_that_never_gets_full():
     window = collections.deque(maxlen=10**6)
@@ -149,8 +170,10 @@ def a_slow_function():
 
 
 class Registry:
+    every: typing.ClassVar = collections.deque()
+
     def __init__(self):
-        self.settings = {str(i): {"value": [i]} for i in range(20_000)}
+        self.settings = {str(i): {"value": [i]} for i in range(2000)}
         self.events, self.last = [], None
 
 
@@ -178,6 +201,11 @@ def a_list_of_the_same_object():
 def arrays():
     kept = {}
     return lambda: kept.setdefault(len(kept), np.ones(2048))
+
+
+@leaking("Registry.every", "more of    object")
+def a_class_attribute():
+    return lambda: Registry.every.append(object())
 
 
 @leaking("held by chain")

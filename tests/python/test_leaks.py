@@ -38,25 +38,27 @@ def verdicts(call, env=None):
     )
 
 
-@pytest.fixture(scope="module")
-def of_healthy():
-    return verdicts("report(leak_cases.HEALTHY)")
+# `make test` has time for these. The rest are slow tests.
+QUICK_HEALTHY = ["a_late_import", "sizes_that_vary", "a_cache_of_its_own_making"]
+QUICK_HEALTHY += ["an_lru_cache_that_never_gets_full", "a_cache_that_states_a_large_bound"]
+QUICK_LEAKING = ["small_objects_beside_many_older_ones", "malloc", "mapped_pages"]
 
 
-@pytest.fixture(scope="module")
-def of_leaking():
-    return verdicts("report({name: case[0] for name, case in leak_cases.LEAKING.items()})")
+def test_healthy_functions_pass():
+    found = verdicts(f"report({{name: leak_cases.HEALTHY[name] for name in {QUICK_HEALTHY}}})")
+    assert found == {name: [None] for name in QUICK_HEALTHY}
 
 
-@pytest.mark.parametrize("name", HEALTHY)
-def test_a_healthy_function_passes(of_healthy, name):
-    assert of_healthy[name] == [None]
-
-
-@pytest.mark.parametrize("name", LEAKING)
-def test_a_leak_fails_and_is_named(of_leaking, name):
-    [text] = of_leaking[name]
-    assert text and all(word in text for word in LEAKING[name][1]), text
+@pytest.mark.parametrize(
+    "names",
+    [QUICK_LEAKING, pytest.param(list(LEAKING), marks=pytest.mark.slow)],
+    ids=["some", "all"],
+)
+def test_a_leak_fails_and_is_named(names):
+    found = verdicts(f"report({{name: leak_cases.LEAKING[name][0] for name in {names}}})")
+    for name in names:
+        [text] = found[name]
+        assert text and all(word in text for word in LEAKING[name][1]), (name, text)
 
 
 @contextlib.contextmanager
@@ -75,8 +77,8 @@ def busy_machine():
 @pytest.mark.parametrize("name", HEALTHY)
 def test_no_false_alarm_in_200_runs_on_a_busy_machine(name):
     with busy_machine():
-        for _ in range(4):
-            assert verdicts(f"report({{0: leak_cases.HEALTHY[{name!r}]}}, 50)") == {"0": [None]}
+        for _ in range(10):
+            assert verdicts(f"report({{0: leak_cases.HEALTHY[{name!r}]}}, 20)") == {"0": [None]}
 
 
 @pytest.mark.slow
@@ -197,6 +199,7 @@ def test_bad_arguments_are_refused(fn, options, cause):
         reclaim.assert_no_leaks(fn, **options)
 
 
+@pytest.mark.slow
 def test_in_a_notebook(kernel):
     kernel.run("kept = []\nreclaim.assert_no_leaks(lambda: print('x' * 1000))")
     reply = kernel.run("reclaim.assert_no_leaks(lambda: kept.append([]))", fails=True)

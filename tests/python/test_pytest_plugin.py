@@ -291,9 +291,13 @@ def test_baselines(tmp_path):
     assert "1 missing from the suite:\n  test_a.py::test_old\n" in result.text
     assert "but not in a second:\n  test_a.py::test_c\n" in result.text
 
-    for tolerance, status in (("10%", 1), ("50%", 0), ("15M", 0)):
-        options = ("--reclaim-baseline", base, "--reclaim-tolerance", tolerance)
-        assert run(tmp_path, *options, "test_a.py::test_b", env={"B": "50"}).status == status
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("tolerance", "status"), [("10%", 1), ("50%", 0), ("15M", 0), ("10", 4)])
+def test_the_tolerance(tmp_path, tolerance, status):
+    base = ROOT / "tests/fixtures/baseline-1.json"
+    options = (f"--reclaim-baseline={base}", "--reclaim-tolerance", tolerance, "test_a.py::test_b")
+    assert run(tmp_path, *options, source=SUITE, env={"B": "50"}).status == status
 
 
 def test_under_xdist(tmp_path):
@@ -336,6 +340,7 @@ def test_a_damaged_baseline_names_the_cause(tmp_path, change, cause):
         peaks.read(tmp_path / "base.json")
 
 
+@pytest.mark.slow
 def test_the_manuals_example(tmp_path):
     manual = (ROOT / "docs/testing.md").read_text()
     source, sample = re.findall(r"```(?:python|json)\n(.*?)```", manual, re.S)

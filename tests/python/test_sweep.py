@@ -4,6 +4,7 @@ import collections
 import concurrent.futures
 import dataclasses
 import functools
+import gc
 import math
 import pickle
 import shutil
@@ -20,6 +21,14 @@ from harness import MIB, ROOT, python
 
 sweep = functools.partial(reclaim.sweep, progress=False)
 LOGS = pytest.mark.parametrize("name", ["sweep.jsonl", "sweep.csv"])
+
+
+@pytest.fixture(autouse=True, scope="module")
+def quick_collections():
+    """The collector need not go through all that earlier tests have imported."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 def outcomes(trials):
@@ -188,7 +197,8 @@ def test_a_kill_in_the_middle_of_a_row_costs_that_trial(tmp_path, name):
 
 
 VALUES = """
-import dataclasses, enum, functools, pathlib, sys, numpy as np, reclaim
+import dataclasses, enum, functools, gc, pathlib, sys, numpy as np, reclaim
+gc.freeze()
 class Small:
     width = 1
 class Base:
@@ -219,7 +229,7 @@ sys.stderr = sys.stdout
 """
 
 
-@LOGS
+@pytest.mark.parametrize("name", ["sweep.csv", pytest.param("sweep.jsonl", marks=pytest.mark.slow)])
 def test_values_are_matched_in_another_process_and_never_wrongly(tmp_path, name):
     start = f"LOG = {name!r}\n{VALUES}"
     one_by_one = "assert not any(run([{'value': v, 'other': 2}])[0].resumed for v in values)"
@@ -318,7 +328,7 @@ def test_trials_that_overlap_on_threads_say_so():
 def test_twenty_trials_that_each_take_55_percent():
     out = python("""
         import reclaim
-        limit = 400 << 20
+        limit = 120 << 20
         def train(n):
             model = [b"x" * (limit * 55 // 100)]
             model.append(model)

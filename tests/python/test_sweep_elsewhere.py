@@ -86,8 +86,8 @@ def test_an_isolated_trial_is_under_the_callers_guard():
         import reclaim
         def train(mib):
             return len([b"x" * (1 << 20) for _ in range(mib)])
-        with reclaim.guard("300M"):
-            trials = reclaim.sweep(train, {"mib": [900, 100]}, isolate=True, progress=False)
+        with reclaim.guard("200M"):
+            trials = reclaim.sweep(train, {"mib": [600, 50]}, isolate=True, progress=False)
         print(*(trial.outcome for trial in trials))
         """)
     assert out == "oom ok\n"

@@ -16,6 +16,7 @@ from reclaim import _release
 from reclaim._errors import clear_frames
 from reclaim._measure import Measurement, measure
 from reclaim._oom import is_oom
+from reclaim._survive.stop import MemoryLimitInterrupt
 from reclaim._sweep.trials import Trial, as_data
 from reclaim.frameworks.pytorch import context
 
@@ -51,10 +52,6 @@ def _ran_out(error: BaseException | None) -> bool:
     return False
 
 
-def _is_the_guards(error: BaseException) -> bool:
-    return type(error).__name__ == "MemoryLimitInterrupt"
-
-
 def failure(error: BaseException) -> dict[str, Any]:
     """A Trial's fields for an exception, whose frames it empties."""
     clear_frames(error)
@@ -64,7 +61,7 @@ def failure(error: BaseException) -> dict[str, Any]:
     place = told.stack[0] if told.stack else None
     return {
         "metrics": {},
-        "outcome": "oom" if _ran_out(error) or _is_the_guards(error) else "error",
+        "outcome": "oom" if _ran_out(error) or isinstance(error, MemoryLimitInterrupt) else "error",
         "error": f"{line}  ({place.name}, line {place.lineno})" if place else line,
         "traceback": "".join(told.format()),
     }
@@ -82,7 +79,7 @@ def _call(function: Callable[..., Any], params: dict[str, Any]) -> dict[str, Any
     try:
         return {"metrics": as_data(_named(function(**params))), "outcome": "ok"}
     except (Exception, SystemExit, KeyboardInterrupt) as error:
-        if isinstance(error, KeyboardInterrupt) and not _is_the_guards(error):
+        if isinstance(error, KeyboardInterrupt) and not isinstance(error, MemoryLimitInterrupt):
             clear_frames(error)
             return None
         return failure(error)

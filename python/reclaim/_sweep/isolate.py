@@ -8,13 +8,12 @@ import faulthandler
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 import time
 from typing import Any
 
-import reclaim
 from reclaim._errors import UsageError
+from reclaim._survive import guard
 from reclaim._sweep.attempt import Job, attempt, failure
 from reclaim._sweep.trials import Trial
 
@@ -43,7 +42,7 @@ def _child(pipe: Any, limit: int | None) -> None:
     faulthandler.enable()
     job = pipe.recv()
     threading.Thread(target=_end_with_parent, args=(pipe,), daemon=True).start()
-    with contextlib.nullcontext() if limit is None else reclaim.guard(limit):
+    with contextlib.nullcontext() if limit is None else guard.guard(limit):
         row = attempt(job)
     pipe.send(row)
 
@@ -89,8 +88,7 @@ def _wait(process: Any, pipe: Any, job: Job) -> Trial | None:
 def isolated(job: Job) -> Trial | None:
     """As `attempt`. The process has gone, and its memory with it, when this returns."""
     loky, start = load_loky(), time.monotonic()
-    guard = sys.modules.get("reclaim._survive.guard")
-    room = guard.room_bytes() if guard else None
+    room = guard.room_bytes()
     ours, theirs = multiprocessing.Pipe()
     limit = None if room is None else max(room, _LEAST_LIMIT)
     process = loky.get_context("loky").Process(target=_child, args=(theirs, limit))

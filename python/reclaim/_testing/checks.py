@@ -33,7 +33,7 @@ def _limits(host: object = None, gpu: object = None) -> tuple[int | None, object
         raise UsageError('give a limit, such as host="200M" or gpu="1G".')
     if gpu is not None:
         _sizes.limit("gpu", gpu, 1 << 40)
-    return None if host is None else _sizes.limit("host", host, _core.host_room()[0]), gpu
+    return None if host is None else _sizes.limit("host", host, _core.ram_limit("")[0]), gpu
 
 
 def _arguments(item: pytest.Item, name: str, take: Callable[..., Any]) -> Any:

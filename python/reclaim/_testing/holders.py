@@ -5,13 +5,14 @@ from __future__ import annotations
 import collections
 import functools
 import itertools
+import re
 from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any, NamedTuple
 
 from reclaim import _core
 from reclaim._explain.spelling import type_name
-from reclaim._explain.survey import FOLD_NOTHING, Survey
+from reclaim._explain.survey import FOLD_NOTHING, Path, Survey
 
 _MOST_SHOWN = 4
 _OBJECT_BYTES = 16  # the smallest
@@ -21,6 +22,8 @@ _NOISE_OBJECTS = 2
 # What may go unseen with each entry of a bounded cache, such as the C++ part of a tensor.
 _ENTRY_BYTES = 16 << 10
 
+_BOUND = re.compile(r"(max_?(size|entries|items)|capacity)$")
+_CONTAINERS: tuple[Any, ...] = (dict, list, set, collections.deque)
 _LruCache: Any = type(functools.lru_cache(print))
 
 
@@ -53,6 +56,17 @@ def _bounded_caches(survey: Survey) -> Iterator[tuple[Any, int]]:
         info = _LruCache.cache_info(cache)
         if info.maxsize is not None:
             yield cache, info.currsize
+
+
+def _declared_caches(path: list[Any]) -> Iterator[Any]:
+    """The owner of the container that a path ends in, if that is within a bound that it states."""
+    kinds = [kind for kind in _CONTAINERS if path and issubclass(type(path[-1]), kind)]
+    for owner in path[:-4:-1] if kinds else ():
+        for name, bound in _core.instance_dict(owner).items():
+            is_bound = type(name) is str and type(bound) is int and _BOUND.search(name)
+            if is_bound and kinds[0].__len__(path[-1]) <= bound:
+                yield owner
+                return
 
 
 def _sizes(host: float, gpu: float) -> str:
@@ -111,22 +125,31 @@ class Suspects:
     def _survey(self) -> Survey:
         return Survey(self._names(), FOLD_NOTHING, caller=self._caller, held=self._lengths)
 
+    def _spell(self, survey: Survey, path: Path) -> str:
+        """A module by its name alone, and the caller's own by none."""
+        text, own = survey.spell(path, brief=True), self._names().get("__name__")
+        found = re.match(r"[\w'()]+\.modules\['([\w.]+)'\]\.", text)
+        return f"{found[1]}." * (found[1] != own) + text[found.end() :] if found else text
+
     def _gains(self, survey: Survey, rounds: _core.Rounds) -> _Gains:
         calls, (_, objects, *host) = rounds.calls() - self._calls, rounds.leaks()
-        more = [
-            (cache, n - self._lengths[0].get(id(cache), n)) for cache, n in _bounded_caches(survey)
-        ]
-        filling = [cache for cache, entries in more if entries > 0]
         share = objects * _OBJECT_BYTES / 2 if objects else max(host) / 10
         least = max(_OBJECT_BYTES, min(int(share * calls), _NOISE_BYTES))
-        rows, types, cached = self._holdings.gains(survey.heap, _labels(survey), filling, least)
+        older, labels = self._lengths[0], _labels(survey)
+        more = [(cache, n - older.get(id(cache), n)) for cache, n in _bounded_caches(survey)]
+        filling = [cache for cache, entries in more if entries > 0]
+        rows, types, cached = self._holdings.gains(survey.heap, labels, filling, least)
+        if declared := [owner for row in rows for owner in _declared_caches(row[0][1])]:
+            more += [(owner, calls) for owner in declared]
+            filling += declared
+            rows, types, cached = self._holdings.gains(survey.heap, labels, filling, least)
         rows = [row for row in rows if row[0][0] >= 0 or row[1] >= _NOISE_BYTES or row[2] > 0]
         rows.sort(key=lambda row: (-row[2], -row[1]))
         types.sort(key=lambda row: -row[1])
         parts = [kind for inspector in survey.inspectors for kind in inspector.parts()]
         return _Gains(
             [
-                _Holder(survey.spell(path, brief=True), host / calls, gpu / calls)
+                _Holder(self._spell(survey, path), host / calls, gpu / calls)
                 for path, host, gpu in rows[:_MOST_SHOWN]
                 if gpu > 0 or host >= rows[0][1] / 10
             ],

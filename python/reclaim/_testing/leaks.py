@@ -13,6 +13,7 @@ from typing import Any
 from reclaim import _core
 from reclaim._errors import UsageError, whole_number
 from reclaim._measure import Measurement, measure
+from reclaim._survive import guard
 from reclaim._testing.capture import unrecorded
 from reclaim._testing.holders import Suspects
 
@@ -57,7 +58,9 @@ def _start(patience: Patience) -> _core.Rounds:
     gpus = standing().gpus.values()
     free = [gpu.capacity - gpu.end - (gpu.other or 0) for gpu in gpus if gpu.capacity]
     free_gpu = max(0, min(free)) if free else None
-    return _core.Rounds(patience.max_calls, patience.max_seconds, _core.host_room()[1], free_gpu)
+    rooms = (room for room in (guard.room_bytes(), _core.ram_limit("")[1]) if room is not None)
+    free_host = min(rooms, default=None)
+    return _core.Rounds(patience.max_calls, patience.max_seconds, free_host, free_gpu)
 
 
 def find_leak(

@@ -58,11 +58,12 @@ def repeating(
     state, stash, hooks = item.session._setupstate, dict(item.stash._storage), item.ihook
     lists = [(each, len(each)) for each in (item.user_properties, item.own_markers)]
     wider = [(each._finalizers, len(each._finalizers)) for each in _wider_fixtures(item).values()]
+    renews_self = not hasattr(getattr(item, "obj", None), "hypothesis")  # which refuses a new one
 
     def tear_down() -> None:
         __tracebackhide__ = True
         state.teardown_exact(item.parent)
-        if vars(item).pop("_instance", None) is not None:  # each run has a `self` of its own
+        if renews_self and vars(item).pop("_instance", None) is not None:
             item._obj = None
         item.stash._storage.update(stash)  # tmp_path deletes what it will need again
         for each, length in lists:

@@ -10,6 +10,8 @@ from test_pytest_plugin import assert_as_named, run, saved
 
 def test_twenty_trials_that_each_take_55_percent_of_the_device(kernel):
     kernel.run("""
+        import gc
+        gc.freeze()  # for speed
         def train(n):
             weights = block(563)
             learner = {"weights": weights}
@@ -19,6 +21,7 @@ def test_twenty_trials_that_each_take_55_percent_of_the_device(kernel):
             return {"loss": weights[0], "output": weights, "ratio": 1 / (n - 9)}
         trials = reclaim.sweep(train, {"n": range(20)}, log="gpu.csv")
         again = reclaim.sweep(train, {"n": range(20)}, log="gpu.csv")
+        gc.unfreeze()
         """)
     expected = [{5: "oom", 9: "error"}.get(n, "ok") for n in range(20)]
     assert kernel["[t.outcome for t in trials]"] == expected
