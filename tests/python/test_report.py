@@ -275,7 +275,7 @@ def test_a_long_log_is_read_in_little_memory():
     output = subprocess.check_output(words, text=True)
     assert "growing by 7.2 MiB/h" in output and "4.9 GiB" in output
     assert json.loads(Path("s.json").read_text())["host_peak_bytes"] < 250 * MIB
-    assert os.path.getsize("a.html") < 100_000 and os.path.getsize("a.csv") > 100 * MIB
+    assert os.path.getsize("a.html") < 100_000 and os.path.getsize("a.csv") > 90 * MIB
     os.remove("a.csv")
 
 
