@@ -70,7 +70,8 @@ def test_from_the_git_url(repository, tmp_path):
 
 
 def test_from_a_wheel_built_from_the_source_archive(repository, tmp_path):
-    run(sys.executable, "-m", "build", "--outdir", tmp_path, cwd=repository)
+    quickly = "-Ccmake.build-type=Debug"  # the install from git is built as a user's is
+    run(sys.executable, "-m", "build", quickly, "--outdir", tmp_path, cwd=repository)
     (wheel,) = tmp_path.glob("*.whl")
     assert {"reclaim/py.typed", "reclaim/_core.pyi"} <= set(zipfile.ZipFile(wheel).namelist())
     assert_installs(wheel, tmp_path)

@@ -58,8 +58,9 @@ class Plot:
 def _colours(found: Sequence[Series]) -> dict[Series, str]:
     """A few all get a colour. Among many, only those that stand out do."""
     first = notable(found) if found[1:] else [series for series in found if series.leaks]
-    rest = [series for series in found if series not in first] if len(found) <= 5 else []
-    colours = dict(zip([*first, *rest], _COLOURS[0 if first else 1 :], strict=False))
+    palette = _COLOURS if first else _COLOURS[1:]
+    rest = [series for series in found if series not in first] if len(found) <= len(palette) else []
+    colours = dict(zip([*first, *rest], palette, strict=False))
     return {series: colours.get(series, GREY) for series in found}
 
 
@@ -138,7 +139,7 @@ def _draw_lines(axes: Any, plot: Plot, unit: int) -> None:
         top = numpy.maximum(top, numpy.interp(at, seconds, high))
         style = {"color": line.colour, "marker": "o" if len(seconds) < (2 if grey else 30) else ""}
         if grey:  # by its highs, so that a spike shows
-            axes.plot(at / unit, top if line.peak else mean, lw=0.7, ms=2, alpha=0.55, **style)
+            axes.plot(at / unit, top if line.peak else mean, lw=0.9, ms=2, alpha=0.7, **style)
             continue
         bottom = numpy.interp(at, seconds, low)
         axes.fill_between(at / unit, bottom, top, color=line.colour, alpha=0.2, lw=0.5)

@@ -164,7 +164,8 @@ def _name_all(found: list[Series]) -> None:
         label = series.label
         seen[label] += 1
         run = f"run {seen[label]}" if counts[label] > 1 else ""
-        series.label = ", ".join(filter(None, (label, run))) or os.path.basename(series.path)
+        both = f"{label} ({run})" if label and run else ""
+        series.label = both or label or run or os.path.basename(series.path)
 
 
 def load(files: dict[str, int | None]) -> tuple[list[Series], list[str]]:

@@ -109,6 +109,12 @@ def _percent(series: Series, column: str) -> str:
     return "" if mean is None else f"{mean}%"
 
 
+def _end(series: Series) -> str:
+    """Before the fall as a program winds down, which would belie a leak."""
+    last = series.figure("host_bytes", "last")
+    return size_text(last and max(last, series.verdicts["RAM"].level))
+
+
 def _virtual_peak(series: Series) -> str:
     return size_text(peak) if series.scope and (peak := series.peak("virtual")) else ""
 
@@ -119,7 +125,7 @@ _COLUMNS: list[tuple[str, str, Callable[[Series], str]]] = [
     ("CPU", "r", lambda s: _percent(s, "cpu_percent")),
     ("virtual", "r", _virtual_peak),
     ("RAM peak", "r", lambda s: peak_text(s.peak(), s.figure("exact", "low") != 0)),
-    ("last", "r", lambda s: size_text(s.figure("host_bytes", "last"))),
+    ("at end", "r", _end),
     ("trend", "l", lambda s: _verdict_text(s.verdicts["RAM"])),
     ("GPU peak", "r", _gpu_peak),
     ("busy", "r", lambda s: _percent(s, f"gpu{_largest_card(s)}_busy_percent")),
