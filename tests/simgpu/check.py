@@ -147,9 +147,23 @@ def check_kept_losses_keep_activations():
     assert cuda.memory_allocated() == before
 
 
-def check_values_read_as_zero():
+def check_computed_values_read_as_zero():
     x = torch.randn(3, 3, device="cuda")
     assert x.sum().item() == 0 and x.cpu().equal(torch.zeros(3, 3)) and "cuda:0" in repr(x)
+
+
+def check_copies_keep_their_bytes():
+    data = torch.arange(16 * MIB, dtype=torch.int32)
+    before = rss()
+    x = data.cuda()
+    y = x.clone()
+    assert rss() - before < 10 * MIB
+    assert x.cpu().equal(data) and y[5:].cpu().equal(data[5:]) and y[77].item() == 77
+    y.copy_(torch.empty_like(y))
+    assert not y.cpu().any()
+    del x, y
+    cuda.empty_cache()
+    assert not torch.empty_like(data, device="cuda").cpu().any()
 
 
 def check_two_devices():
@@ -158,6 +172,10 @@ def check_two_devices():
     assert (
         cuda.memory_allocated(0) == 0 and cuda.memory_allocated(1) == x.nbytes == used(1) - CONTEXT
     )
+
+
+def check_copies_between_devices():
+    assert torch.arange(5).cuda().to("cuda:1").tolist() == [0, 1, 2, 3, 4]
 
 
 def check_pinned_memory():

@@ -138,7 +138,11 @@ int cuMemGetAllocationGranularity(size_t *out)
 int cuMemAddressReserve(void **out, size_t size) { return sim_alloc(out, size, RESERVED); }
 int cuMemAddressFree(void *base) { return sim_free(base, RESERVED); }
 NOOP(cuMemMap)
-NOOP(cuMemUnmap)
+int cuMemUnmap(void *base, size_t size)
+{
+    sim_erase(base, size);
+    return OK;
+}
 NOOP(cuMemSetAccess)
 NOOP(cuMemsetD32Async)
 

@@ -109,6 +109,8 @@ int sim_free(void *base, enum sim_kind kind)
     pthread_mutex_unlock(&mutex);
     if (!range)
         return E_VALUE;
+    if (kind == DEVICE || kind == RESERVED)
+        sim_erase(base, range->size);
     if (kind != REGISTERED)
         munmap(base, range->size);
     if (kind == DEVICE)

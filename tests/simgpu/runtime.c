@@ -182,16 +182,17 @@ int cudaPointerGetAttributes(struct pointer_attributes *out, void *p)
     return OK;
 }
 
-/* A device stores nothing and reads as zeros. */
 int cudaMemcpy(void *to, const void *from, size_t size)
 {
     int error = use_device();
-    if (error || !size || on_device(sim_find(to).kind))
+    if (error || !size)
         return error;
-    if (on_device(sim_find(from).kind))
-        memset(to, 0, size);
-    else
-        memmove(to, from, size);
+    int writes = on_device(sim_find(to).kind), reads = on_device(sim_find(from).kind);
+    if (writes)
+        return report(reads ? sim_copy(to, from, size) : sim_write(to, from, size));
+    if (reads)
+        return report(sim_read(to, from, size));
+    memmove(to, from, size);
     return OK;
 }
 ALIAS(cudaMemcpyAsync, cudaMemcpy)
@@ -206,17 +207,29 @@ int cudaMemcpy2D(char *to, size_t to_pitch, const char *from, size_t from_pitch,
 }
 ALIAS(cudaMemcpy2DAsync, cudaMemcpy2D)
 
+int cudaMemcpyPeer(void *to, int to_ordinal, const void *from, int from_ordinal, size_t size)
+{
+    return cudaMemcpy(to, from, size);
+}
+ALIAS(cudaMemcpyPeerAsync, cudaMemcpyPeer)
+
+/* Setting is computing: whatever the value, it leaves zeros. */
+int cudaMemset(void *base, int value, size_t size)
+{
+    int error = use_device();
+    if (!error && on_device(sim_find(base).kind))
+        sim_erase(base, size);
+    return error;
+}
+ALIAS(cudaMemsetAsync, cudaMemset)
+
 int cudaGetSymbolAddress(void **out, void *symbol)
 {
     *out = symbol;
     return use_device();
 }
-USES_DEVICE(cudaMemcpyPeer)
-USES_DEVICE(cudaMemcpyPeerAsync)
 USES_DEVICE(cudaMemcpyToSymbol)
 USES_DEVICE(cudaMemcpyToSymbolAsync)
-USES_DEVICE(cudaMemset)
-USES_DEVICE(cudaMemsetAsync)
 
 /* Streams and events. All work is done the moment it is queued. */
 

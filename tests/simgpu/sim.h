@@ -67,4 +67,10 @@ int sim_alloc(void **out, size_t size, enum sim_kind kind);
 int sim_register(void *base, size_t size);
 int sim_free(void *base, enum sim_kind kind);
 struct sim_range sim_find(const void *address);
+
+/* contents.c: the bytes that were copied to a device */
+int sim_write(void *device, const void *host, size_t size);
+int sim_read(void *host, const void *device, size_t size);
+int sim_copy(void *to_device, const void *from_device, size_t size);
+void sim_erase(void *device, size_t size);
 #endif
