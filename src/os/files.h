@@ -62,6 +62,9 @@ rc_status rc_os_path_info(const char *path, rc_path_info *out);
 /* Replaces the content of `out`. RC_ERR_LIMIT: the file is larger than `most_bytes`. */
 rc_status rc_os_path_read(const char *path, uint64_t most_bytes, rc_buffer *out);
 
+/* Starts reading a file from the disk, and doesn't wait. */
+void rc_os_path_prefetch(const char *path);
+
 /* Removes a file or an empty folder. */
 rc_status rc_os_path_remove(const char *path);
 
@@ -99,8 +102,5 @@ rc_status rc_os_folder_sync(const char *path);
  * It may remove the entry. */
 typedef rc_status (*rc_folder_visitor)(const char *name, void *context);
 rc_status rc_os_folder_list(const char *path, rc_folder_visitor visit, void *context);
-
-/* How much more this user may write to the file system that holds `path`. */
-rc_reading rc_os_folder_room_bytes(const char *path);
 
 #endif

@@ -12,7 +12,6 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* The user's umask narrows both. */
@@ -174,6 +173,14 @@ rc_status rc_os_path_read(const char *path, uint64_t most_bytes, rc_buffer *out)
     return status;
 }
 
+void rc_os_path_prefetch(const char *path)
+{
+    rc_file file;
+    if (rc_os_file_open(path, RC_OPEN_READ, &file) == RC_OK)
+        posix_fadvise(file.handle, 0, 0, POSIX_FADV_WILLNEED);
+    rc_os_file_close(&file);
+}
+
 rc_status rc_os_path_remove(const char *path)
 {
     return outcome(remove(path));
@@ -328,12 +335,4 @@ rc_status rc_os_folder_list(const char *path, rc_folder_visitor visit, void *con
     }
     closedir(folder);
     return status;
-}
-
-rc_reading rc_os_folder_room_bytes(const char *path)
-{
-    struct statvfs info;
-    if (statvfs(path, &info) < 0 || info.f_blocks == 0)
-        return RC_UNKNOWN;
-    return rc_known((uint64_t)info.f_bavail * info.f_frsize);
 }
