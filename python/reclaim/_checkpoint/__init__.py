@@ -1,0 +1,1 @@
+"""Saving a namespace to disk, and restoring it. docs/checkpoints.md has the format."""
