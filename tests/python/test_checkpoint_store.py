@@ -252,6 +252,7 @@ def test_a_thread_that_writes_meanwhile_damages_nothing(store):
     assert all(xxhash.xxh3_128_hexdigest(p.read_bytes()) == p.name for p in chunks(store))
 
 
+@pytest.mark.slow
 def test_format_1_still_opens(store):
     shutil.copytree(ROOT / "tests/fixtures/checkpoint-1", store)
     code = """

@@ -39,7 +39,7 @@ def _needed_at_load(values: dict[str, Any]) -> set[str]:
     needed: set[str] = set()
     for kind in values.values():
         members = _core.instance_dict(kind) if issubclass(type(kind), type) else {}
-        if members.get("__module__") == "__main__" and not members.keys().isdisjoint(_RUN_AT_LOAD):
+        if not members.keys().isdisjoint(_RUN_AT_LOAD):
             methods = (m.__func__ if type(m) is staticmethod else m for m in members.values())
             for method in methods:
                 if type(method) is types.FunctionType:

@@ -117,11 +117,12 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def _global(self, value: Any, name: str) -> Any:
         """It asks to be looked up by name, but a new kernel won't have that name."""
-        if getattr(value, "__module__", None) != "__main__" and "<locals>" not in name:
+        module = getattr(value, "__module__", "")
+        if module != "__main__" and "<locals>" not in name:
             return name
         if type(value) is _CACHED:
             return definitions.reduce_cached(value)
-        if not _core.instance_dict(value) and type(value).__module__ != "__main__":
+        if not _core.instance_dict(value) and type(value).__module__ != module:
             raise Unsavable(f"a {type(value).__name__} that was defined here")
         return vars(copyreg)["__newobj__"], (type(value),), vars(value)
 

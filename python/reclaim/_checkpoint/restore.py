@@ -67,6 +67,8 @@ def _later_names(namespace: dict[str, Any], about: About) -> list[str]:
 
 def _let_go(namespace: dict[str, Any], later: list[str], former: dict[str, Any]) -> list[str]:
     """Deletes the later names, frees the former values, and returns the outputs that held some."""
+    if not later and all(namespace.get(name) is value for name, value in former.items()):
+        return []  # as in a new kernel
     annotations = namespace.get("__annotations__")
     for name in reversed(later):  # so that a finalizer still finds what it was built on
         former.pop(name, None)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from reclaim import _core
 from reclaim._checkpoint.folder import About
 from reclaim._errors import UsageError
-from reclaim._survive.guard import room_bytes
+from reclaim._survive import guard
 from reclaim.frameworks.pickling import pytorch
 
 
@@ -43,7 +43,9 @@ def moves(about: About, device: object) -> dict[int, str]:
 
 
 def _ram() -> tuple[int | None, int]:
-    rooms = [room for room in (_core.available_ram(), room_bytes()) if room is not None]
+    rooms = [
+        room for room in (_core.ram_limit(guard.root)[1], guard.room_bytes()) if room is not None
+    ]
     return min(rooms, default=None), _core.Scope().end()["host"]["end"] or 0
 
 

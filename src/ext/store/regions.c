@@ -1,7 +1,6 @@
-/* Memory by address: where buffers lie, which of them overlap, and how much more would fit. */
+/* Memory by address: where buffers lie, and which of them overlap. */
 #include "ext/store/pickling.h"
 
-#include "os/os.h"
 #include "store/regions.h"
 
 static bool parse_extents(PyObject *list, rc_extent *extents)
@@ -78,20 +77,10 @@ static PyObject *memory_at(PyObject *Py_UNUSED(module), PyObject *args)
     return PyMemoryView_FromMemory(start, size, PyBUF_WRITE);
 }
 
-static PyObject *available_ram(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
-{
-    rc_os_limit limit;
-    rc_os_read_limit("", &limit);
-    if (!limit.available_bytes.valid)
-        Py_RETURN_NONE;
-    return PyLong_FromUnsignedLongLong(limit.available_bytes.value);
-}
-
 static PyMethodDef functions[] = {
     {"find_regions", find_regions, METH_O, NULL},
     {"address_of", address_of, METH_O, NULL},
     {"memory_at", memory_at, METH_VARARGS, NULL},
-    {"available_ram", available_ram, METH_NOARGS, NULL},
     {0},
 };
 

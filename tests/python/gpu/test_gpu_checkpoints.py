@@ -7,22 +7,19 @@ STATE = """
 torch.manual_seed(0)
 device = torch.device("cuda")
 model = nn.Linear(64, 64)
-optimizer = torch.optim.Adam(model.parameters())
-model(torch.randn(4, 64)).sum().backward(); optimizer.step()
-state = optimizer.state[model.weight]["exp_avg"]
-expected = [p.tolist() for p in (model.weight, model.weight.grad, state)]
-model.to(device); optimizer.load_state_dict(optimizer.state_dict())
+model(torch.randn(4, 64)).sum().backward()
+expected = model.weight.tolist(), model.weight.grad.tolist()
+model.to(device)
 large = torch.arange(10 * MIB + 3, dtype=torch.int32).to(device)
 view, nothing, pinned = large[-5:], torch.empty(0, device=device), torch.ones(3).pin_memory()
 own = torch.Generator(device).manual_seed(5)
 torch.rand(9, device=device, generator=own), torch.rand(9, device=device)
 """
 CHECK = """
-state = optimizer.state[model.weight]["exp_avg"]
-assert [p.tolist() for p in (model.weight, model.weight.grad, state)] == expected
+assert (model.weight.tolist(), model.weight.grad.tolist()) == expected
 assert large.cpu().equal(torch.arange(10 * MIB + 3, dtype=torch.int32))
 assert view.data_ptr() == large[-5:].data_ptr()
-assert {t.device.type for t in (model.weight.grad, state, nothing, own)} == {device.type}
+assert {t.device.type for t in (model.weight, model.weight.grad, nothing, own)} == {device.type}
 """
 GENERATORS = "torch.cuda.get_rng_state().tolist(), own.get_state().tolist()"
 
@@ -52,6 +49,15 @@ def test_a_new_process_restores_on_its_gpu(kernel, gpu_env):
     kernel.cells(STATE, "%reclaim checkpoint gpu")
     code = f"import torch, reclaim; torch.manual_seed(7); reclaim.restore('gpu')\n{CHECK}"
     assert python(f"{code}print(({GENERATORS}))", gpu_env) == f"{kernel[GENERATORS]}\n"
+
+
+@pytest.mark.slow
+def test_an_optimizer_goes_on_from_its_state_on_the_gpu(kernel):
+    step = "model(torch.ones(1, 1024).cuda()).sum().backward(); optimizer.step()"
+    kernel.cells("model = mlp(); optimizer = torch.optim.Adam(model.parameters())", step)
+    kernel.cells("%reclaim checkpoint adam", step, step, "%reclaim restore adam", step)
+    kernel.run("state = optimizer.state[model[0].weight]")
+    assert kernel["state['step'].item(), state['exp_avg'].is_cuda"] == (2, True)
 
 
 def test_without_a_gpu_they_go_to_the_cpu(kernel, gpu_env):
