@@ -18,8 +18,14 @@ static PyObject *timeline_new(PyTypeObject *type, PyObject *args, PyObject *keyw
     return self;
 }
 
+static int timeline_traverse(PyObject *self, visitproc visit, void *arg)
+{
+    return rc_record_traverse(&((timeline_object *)self)->record, visit, arg);
+}
+
 static void timeline_dealloc(PyObject *self)
 {
+    PyObject_GC_UnTrack(self);
     rc_record_free(&((timeline_object *)self)->record);
     rc_links_close();
     Py_TYPE(self)->tp_free(self);
@@ -138,6 +144,8 @@ static PyTypeObject timeline_type = {
     RC_TYPE_HEAD,
     .tp_name = "reclaim._core.Timeline",
     .tp_basicsize = sizeof(timeline_object),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+    .tp_traverse = timeline_traverse,
     .tp_new = timeline_new,
     .tp_dealloc = timeline_dealloc,
     .tp_methods = timeline_methods,

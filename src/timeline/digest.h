@@ -14,7 +14,7 @@ enum {
 /* Starts as {0}. */
 typedef struct {
     uint64_t value;
-    uint64_t work; /* in steps of about one list item */
+    uint64_t work; /* in steps, two of which are about one list item */
     bool partial;  /* some of the data was passed over */
     rc_os_pages *pages;
     bool tried_pages;

@@ -130,10 +130,19 @@ def test_a_notebook(kernel, tmp_path, start_kernel):
     assert other[VALUES] == kernel[VALUES]
 
 
+@pytest.mark.slow
 def test_an_experiment_that_ended_in_cells_that_were_rolled_back(kernel, tmp_path):
     inside = kernel.cells("exp = reclaim.Experiment('e')", "a = 1").number
     kernel.cells("exp.finish()", f"%reclaim rollback {inside}", "%reclaim begin e", "b = a")
     check(kernel, tmp_path, "a, b")
+
+
+@pytest.mark.slow
+def test_a_restore_is_run_again_and_its_checkpoint_is_not_written_over(kernel, tmp_path):
+    folder = f"import os\nos.environ['RECLAIM_DIR'] = {str(tmp_path / 'saved')!r}"
+    kernel.cells(folder, "x = [os.getpid()]", "%reclaim checkpoint warm", "x = later = 0")
+    kernel.cells("%reclaim restore warm", "y = x + [1]")
+    assert "restores a checkpoint" in check(kernel, tmp_path, "y, 'later' in globals()")[1][0]
 
 
 def test_outputs_and_checkpoints_are_warned_of(kernel, tmp_path):
@@ -144,6 +153,7 @@ def test_outputs_and_checkpoints_are_warned_of(kernel, tmp_path):
     assert "checkpoint('a')" not in (tmp_path / "run.py").read_text()
 
 
+@pytest.mark.slow
 def test_cells_from_before_loading_and_over_a_reload(start_kernel, tmp_path):
     kernel = start_kernel(load=False)
     kernel.cells("x = 2", "#!\nx = 1 / 0", "%load_ext reclaim")

@@ -1,8 +1,10 @@
 """Going back to an earlier cell, in a real kernel."""
 
+import re
+
 import pytest
 
-from harness import MIB, python
+from harness import MIB, ROOT, python
 
 OPEN = "[run.name for run in reclaim._runs.open_runs]"
 
@@ -27,6 +29,14 @@ def test_after_running_out_of_memory(kernel):
     assert kernel["lr, data.sum().item(), len(Out)"] == (0.1, 1000, 0)
     assert kernel.has("wide", "step") == []
     assert all(word in reply.text for word in ("reclaimed", "step, wide", "restored")), reply.text
+
+
+def test_the_manuals_example(kernel):
+    example = (ROOT / "docs/going-back.md").read_text().split("```")[1]
+    first, second, _ = re.findall(r"In \[\d\]: (.*)", example)
+    number = kernel.run(first).number
+    shown = kernel.cells(second, f"%reclaim rollback {number}").text.split()
+    assert " ".join(example.split("rollback 2")[1].split()) in " ".join(shown)
 
 
 SMALL = [
@@ -268,6 +278,30 @@ def test_across_a_reset(kernel):
     assert back(kernel, number) == ([], ["a", "np"], ["big"])
 
 
+def test_across_a_restore(kernel):
+    saved = kernel.cells("a, big = [1], np.ones(9)", "%reclaim checkpoint warm").number
+    later = kernel.run("a = b = 2").number
+    restored = kernel.run("%reclaim restore warm").number
+    assert back(kernel, later) == ([], ["a", "b"], ["big"])
+    assert back(kernel, restored) == (["b"], ["a"], [])
+    assert back(kernel, saved)[2] == ["big"]  # it is another array now
+
+
+def test_an_interrupt_loses_nothing(kernel):
+    number = kernel.run("x, lr = np.arange(3), 1").number
+    kernel.run("holder, x, lr = [x], None, 2")
+    kernel.run(
+        f"""
+        from unittest import mock
+        with mock.patch("reclaim._release.give_back", side_effect=KeyboardInterrupt):
+            reclaim.rollback({number})
+        """,
+        fails=True,
+    )
+    assert back(kernel, number)[2] == []
+    assert kernel["x.tolist(), lr"] == ([0, 1, 2], 1)
+
+
 def test_inside_an_experiment(kernel):
     kernel.cells("old = [0]", "exp = reclaim.Experiment('e')")
     number = kernel.run("a = 1").number
@@ -333,6 +367,16 @@ def test_the_record_disturbs_nothing(kernel):
     assert kernel["calls, alive, refs[2]()"] == ([], [False, False, True, False, False], None)
 
 
+def test_the_record_is_no_holder(kernel):
+    kernel.run("class Thing: pass\nreclaim.growth();")
+    kernel.run("globals().update({f'n{i}': [Thing(), str(i), np.float64(i)] for i in range(3000)})")
+    kernel.run("big = [np.ones(10 << 17)]")
+    assert kernel["[row.path for row in reclaim.why(big[0])]"] == ["big[0]"]
+    assert kernel["[row.path for row in reclaim.why(n7[2])]"] == ["n7[2]"]
+    assert kernel["reclaim.top()[0].name"] == "big"
+    assert kernel["[row.type for row in reclaim.growth() if 'Reference' in row.type]"] == []
+
+
 def test_untouched_and_mapped_memory_stays_unread(kernel):
     before = kernel.resident()
     kernel.run(
@@ -358,6 +402,7 @@ def test_a_value_that_was_passed_over_is_not_guessed(kernel):
     assert "n4" not in back(kernel, first)[2]
 
 
+@pytest.mark.slow
 def test_old_copies_make_room(kernel):
     first = kernel.run("tiny, x = [1], list(range(6000))\nstays = list(range(99))").number
     for i in range(110):
@@ -367,6 +412,7 @@ def test_old_copies_make_room(kernel):
     assert back(kernel, first) == ([], ["stays", "tiny"], ["x"])
 
 
+@pytest.mark.slow
 def test_figures_opened_since_are_closed(kernel):
     kernel.run("import matplotlib\nmatplotlib.use('agg')\nimport matplotlib.pyplot as plt")
     number = kernel.run("plt.figure(1);").number
@@ -375,6 +421,7 @@ def test_figures_opened_since_are_closed(kernel):
     assert kernel["plt.get_fignums()"] == [1]
 
 
+@pytest.mark.slow
 def test_a_dataframe(kernel):
     number = kernel.run(
         """
@@ -442,11 +489,11 @@ def test_training_again_gives_the_same_numbers(fresh):
         "train(model, torch.optim.Adam(model.parameters()))",
         "train(model, torch.optim.Adam(model.parameters(), fused=True))",
         "model[0].weight.data.add_(1)",
-        "model(data).sum().backward()",
-        "model.double()",
-        "model.eval()",
-        "model.requires_grad_(False)",
-        "model[2] = nn.Linear(4, 1)",
+        pytest.param("model(data).sum().backward()", marks=pytest.mark.slow),
+        pytest.param("model.double()", marks=pytest.mark.slow),
+        pytest.param("model.eval()", marks=pytest.mark.slow),
+        pytest.param("model.requires_grad_(False)", marks=pytest.mark.slow),
+        pytest.param("model[2] = nn.Linear(4, 1)", marks=pytest.mark.slow),
     ],
 )
 def test_a_trained_model_is_stale(fresh, change):
@@ -513,8 +560,8 @@ def test_five_thousand_cells_take_little_memory(start_kernel):
         for i in range(5000):
             number = kernel.run(cell.format(i)).number
         growth.append(kernel.resident() - before)
-    print([size / MIB for size in growth])
-    assert growth[1] - growth[0] < 20 * MIB
+    assert growth[1] - growth[0] < 20 * MIB, growth
+    print(f"the extension added {(growth[1] - growth[0]) / MIB:.1f} MiB")
     drawn = kernel["x2001[1], losses[2002]"]
     kernel.cells(f"%reclaim rollback {number - 2999}", cell.format(2001))
     assert kernel["x2001[1], losses[-1]"] == drawn

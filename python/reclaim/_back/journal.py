@@ -19,8 +19,8 @@ from reclaim.frameworks.matplotlib import Figures
 
 # For looking into the values that a cell doesn't mention, in the steps of src/timeline/digest.h:
 # enough for 10,000 small ones, and a few percent of the cell's own time on top.
-_STEPS = 120_000
-_STEPS_PER_SECOND = 5_000_000
+_STEPS = 150_000
+_STEPS_PER_SECOND = 2_000_000
 
 Position = tuple[int, int]  # a line and a column
 

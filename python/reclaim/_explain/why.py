@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from types import CellType, FrameType
 from typing import Any
 
-from reclaim._core import Sheet, referent
+from reclaim._core import Sheet, Timeline, referent
 from reclaim._explain.spelling import LENT, join, type_name
 from reclaim._explain.survey import FOLD_LEAVES, Path, Survey, callers_namespace
 from reclaim._results import Rows
@@ -58,6 +58,8 @@ def _hold(survey: Survey, path: Path) -> Hold:
 
 def _explain(survey: Survey, box: list[Any]) -> tuple[list[Hold], str]:
     paths = survey.heap.paths(box[0], _MOST_CANDIDATES)
+    # The record of cells holds small constants, such as NumPy's numbers, as its copies of them.
+    paths = [path for path in paths if not any(type(each) is Timeline for each in path[1])]
     direct = [path for path in paths if path[0] < 0 and len(path[1]) == 1]
     # A running function's cell is another way to spell one of its locals.
     rest = [p for p in paths if p[0] >= 0 or (len(p[1]) > 1 and type(p[1][0]) is not CellType)]

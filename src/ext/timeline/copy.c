@@ -36,6 +36,13 @@ size_t rc_copy_bytes(const rc_copy *copy)
     return sizeof *copy + copy->link_count * sizeof(rc_link) + copy->byte_count;
 }
 
+int rc_copy_traverse(const rc_copy *copy, visitproc visit, void *arg)
+{
+    for (size_t i = 0; copy && i < copy->link_count; i++)
+        Py_VISIT(copy->links[i].object);
+    return 0;
+}
+
 static void drop_links(rc_link *links, size_t count)
 {
     for (size_t i = 0; i < count; i++)

@@ -11,7 +11,8 @@ typedef struct rc_copy rc_copy;
  * runs no Python code as long as the collector is off. */
 rc_copy *rc_copy_make(rc_sorts *sorts, PyObject *value, size_t most_bytes);
 size_t rc_copy_bytes(const rc_copy *copy);
-void rc_copy_free(rc_copy *copy); /* accepts NULL */
+int rc_copy_traverse(const rc_copy *copy, visitproc visit, void *arg); /* accepts NULL */
+void rc_copy_free(rc_copy *copy);                                      /* accepts NULL */
 
 /* The value again. `living` has containers by the address that they had: those in it are used, and
  * new ones are added, so what was shared is shared again.

@@ -5,9 +5,10 @@
 enum {
     MOST_ITEMS_EACH = 1 << 16, /* a longer container is sampled */
     SAMPLED_ITEMS = 1 << 12,
-    MOST_WORK = 1 << 22,
+    MOST_WORK = 1 << 23,
+    ITEM_STEPS = 2,
     OBJECT_STEPS = 4,
-    DESCRIBE_STEPS = 800,
+    DESCRIBE_STEPS = 1500,
     MOST_GENERATORS = 64
 };
 
@@ -82,7 +83,7 @@ static void gather(rc_looker *looker, PyObject *object)
 
 static void add_item(rc_looker *looker, PyObject *item)
 {
-    looker->digest.work++;
+    looker->digest.work += ITEM_STEPS;
     looker->items++;
     add_word(looker, (uintptr_t)Py_TYPE(item));
     if (rc_is_atom(item)) {

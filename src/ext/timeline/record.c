@@ -94,6 +94,12 @@ static bool seems_same(const rc_edition *edition, PyObject *value)
            (edition->link.kind == RC_LINK_NONE || rc_link_target(&edition->link));
 }
 
+static size_t counted_bytes(const rc_edition *edition)
+{
+    size_t bytes = edition->copy ? rc_copy_bytes(edition->copy) : 0;
+    return bytes > TINY_BYTES ? bytes : 0;
+}
+
 static rc_edition *add_edition(rc_record *record, rc_name *name)
 {
     rc_edition *edition = rc_array_push(&record->editions, sizeof *edition);
@@ -104,8 +110,11 @@ static rc_edition *add_edition(rc_record *record, rc_name *name)
                             .origin = index,
                             .first = record->moment,
                             .confirmed = record->moment};
-    if (name->latest != RC_NO_EDITION)
-        rc_edition_at(record, name->latest)->ended = true;
+    if (name->latest != RC_NO_EDITION) {
+        rc_edition *ending = rc_edition_at(record, name->latest);
+        ending->droppable = counted_bytes(ending) > 0;
+        record->old_copy_bytes += counted_bytes(ending);
+    }
     name->latest = index;
     return edition;
 }
@@ -115,8 +124,10 @@ static void drop_old_copies(rc_record *record)
 {
     for (uint32_t i = 0; i < record->editions.count && record->copy_bytes > FEWER_COPY_BYTES; i++) {
         rc_edition *edition = rc_edition_at(record, i);
-        if (edition->ended && edition->copy && rc_copy_bytes(edition->copy) > TINY_BYTES) {
-            record->copy_bytes -= rc_copy_bytes(edition->copy);
+        if (edition->droppable) {
+            edition->droppable = false;
+            record->copy_bytes -= counted_bytes(edition);
+            record->old_copy_bytes -= counted_bytes(edition);
             rc_copy_free(edition->copy);
             edition->copy = NULL;
         }
@@ -135,8 +146,7 @@ static void describe(rc_recording *call, rc_edition *edition, PyObject *value)
     edition->link = rc_link_to(&looker->sorts, value);
     bool full = call->record->copy_bytes > MOST_COPY_BYTES;
     edition->copy = rc_copy_make(&looker->sorts, value, full ? TINY_BYTES : SMALL_BYTES);
-    if (edition->copy && rc_copy_bytes(edition->copy) > TINY_BYTES)
-        call->record->copy_bytes += rc_copy_bytes(edition->copy);
+    call->record->copy_bytes += counted_bytes(edition);
 }
 
 bool rc_record_add_state(rc_record *record, PyObject *bytes, uint32_t earlier, uint32_t *out)
@@ -299,7 +309,7 @@ bool rc_record_add(rc_recording *call, PyObject *words, uint64_t budget)
         if (name)
             name->mentioned = record->moment;
     }
-    if (record->copy_bytes > MANY_COPY_BYTES)
+    if (record->copy_bytes > MANY_COPY_BYTES && record->old_copy_bytes > 0)
         drop_old_copies(record);
     agenda plan = {0};
     bool ok = list_bindings(call, &plan) && note_unbound(record) && follow(call, &plan, budget);
@@ -324,6 +334,18 @@ bool rc_record_confirm(rc_recording *call, PyObject *words)
         Py_XDECREF(value);
     }
     return ok;
+}
+
+int rc_record_traverse(const rc_record *record, visitproc visit, void *arg)
+{
+    for (uint32_t i = 0; i < record->names.count; i++)
+        Py_VISIT(name_at(record, i)->name);
+    int result = 0;
+    for (uint32_t i = 0; result == 0 && i < record->editions.count; i++) {
+        Py_VISIT(rc_edition_at(record, i)->link.object);
+        result = rc_copy_traverse(rc_edition_at(record, i)->copy, visit, arg);
+    }
+    return result;
 }
 
 void rc_record_free(rc_record *record)

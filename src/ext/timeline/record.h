@@ -24,7 +24,7 @@ typedef struct {
     uint32_t confirmed; /* the last moment that looked into it; after that it may have changed */
     uint32_t first_state;
     uint8_t state_count; /* of the random generators in it */
-    bool ended;
+    bool droppable;      /* it has ended, and its copy is not tiny */
     bool atom;
     bool partial; /* an equal digest doesn't prove an equal value */
     bool opaque;  /* the digest tells nothing of its content */
@@ -47,7 +47,8 @@ typedef struct {
     rc_array editions;
     rc_array state_numbers;
     rc_states states;
-    size_t copy_bytes;
+    size_t copy_bytes;     /* of those that are not tiny */
+    size_t old_copy_bytes; /* the part whose editions have ended */
     uint32_t moment;
 } rc_record;
 
@@ -79,6 +80,10 @@ PyObject *rc_record_recall(rc_recording *call, uint32_t moment, PyObject *maybe_
 
 /* Adds the state in a bytes object, which it takes over, and which may be NULL after an error. */
 bool rc_record_add_state(rc_record *record, PyObject *bytes, uint32_t earlier, uint32_t *out);
+
+/* Shows its names, weak references and constants, so that a walk of the heap knows them for ours.
+ */
+int rc_record_traverse(const rc_record *record, visitproc visit, void *arg);
 
 void rc_record_free(rc_record *record);
 

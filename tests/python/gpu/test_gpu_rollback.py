@@ -1,5 +1,7 @@
 """Going back on a GPU."""
 
+import pytest
+
 from harness import MIB
 
 
@@ -50,6 +52,7 @@ def test_a_fused_optimizer_makes_its_model_stale(kernel):
     assert kernel[f"reclaim.rollback({number}, dry_run=True).stale"] == ["model", "optimizer"]
 
 
+@pytest.mark.slow
 def test_the_panel_has_a_chart_for_the_device(kernel):
     kernel.cells("data = block(100)\nblock(200);", "%reclaim panel")
     recorder = "reclaim._back.journal.active"

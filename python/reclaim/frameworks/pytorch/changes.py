@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
+import functools
+import sys
+import time
 from typing import Any
 
 from reclaim import _core
@@ -24,19 +26,31 @@ def _first_bytes(core: Any, parameter: Any, address: int) -> bytes:
     return ctypes.string_at(address, min(storage.nbytes(), _SAMPLE_BYTES)) if readable else b""
 
 
+@functools.lru_cache(maxsize=1)
+def _is_racing(millisecond: int) -> bool:
+    return _backward_is_running()
+
+
+def _data(core: Any, tensor: Any, learns: bool) -> list[Any]:
+    torch = sys.modules["torch"]
+    usual = type(tensor) is torch.Tensor or type(tensor) is torch.nn.Parameter
+    if not usual and core._dispatch_keys(tensor).has(core.DispatchKey.Python):
+        return []  # it could run its own code even to tell its size
+    try:
+        address, base = core._data_address(tensor), core.TensorBase
+        sample = learns and base.is_cpu.__get__(tensor) and _first_bytes(core, tensor, address)
+        return [address, sample, *base.size(tensor)]
+    except (RuntimeError, AttributeError):  # it is sparse, or nested
+        return []
+
+
 def of_tensor(core: Any, tensor: Any) -> list[Any]:
     """`core` is torch._C, whose own methods a subclass can't override."""
     base = core.TensorBase
     learns = base.requires_grad.__get__(tensor) and base.is_leaf.__get__(tensor)
-    facts = [learns, id(base.dtype.__get__(tensor))]
-    with contextlib.suppress(RuntimeError):  # a tensor from inference mode has no version
-        facts.append(base._version.__get__(tensor))
-    if not core._dispatch_keys(tensor).has(core.DispatchKey.Python):  # it could run its own code
-        with contextlib.suppress(RuntimeError, AttributeError):  # it is sparse, or nested
-            facts += [address := core._data_address(tensor), *base.size(tensor)]
-            if learns and base.is_cpu.__get__(tensor):
-                facts.append(_first_bytes(core, tensor, address))
-    if learns and not _backward_is_running():
+    version = None if base.is_inference(tensor) else base._version.__get__(tensor)
+    facts = [learns, version, id(base.dtype.__get__(tensor)), *_data(core, tensor, learns)]
+    if learns and not _is_racing(time.monotonic_ns() // 1_000_000):
         gradient = base.grad.__get__(tensor)
         facts += [_steps.get(id(tensor)), *(() if gradient is None else of_tensor(core, gradient))]
     return facts
