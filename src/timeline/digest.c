@@ -7,7 +7,9 @@ enum {
     BYTES_PER_STEP = 32,
     PROBE_STEPS = 200, /* asking the kernel about one page */
     MOST_SCATTERED_ITEMS = 4096,
-    LANES = 4
+    WORD_BYTES = sizeof(uint64_t),
+    LANES = 4,
+    ROUND_BYTES = LANES * WORD_BYTES
 };
 
 size_t rc_sample_at(size_t i, size_t samples, size_t count)
@@ -22,19 +24,19 @@ static void add_all(rc_digest *digest, const char *bytes, size_t count)
 {
     uint64_t words[LANES];
     digest->work += count / BYTES_PER_STEP;
-    if (count >= sizeof words) {
+    if (count >= ROUND_BYTES) {
         uint64_t lanes[LANES] = {0};
-        for (; count >= sizeof words; bytes += sizeof words, count -= sizeof words) {
-            memcpy(words, bytes, sizeof words);
+        for (; count >= ROUND_BYTES; bytes += ROUND_BYTES, count -= ROUND_BYTES) {
+            memcpy(words, bytes, ROUND_BYTES);
             for (size_t i = 0; i < LANES; i++)
                 lanes[i] = rc_mix(lanes[i] ^ words[i]) + 1;
         }
         for (size_t i = 0; i < LANES; i++)
             rc_digest_word(digest, lanes[i]);
     }
-    for (size_t at = 0; at < count; at += sizeof *words) {
+    for (size_t at = 0; at < count; at += WORD_BYTES) {
         words[0] = 0;
-        memcpy(words, bytes + at, rc_min(count - at, sizeof *words));
+        memcpy(words, bytes + at, rc_min(count - at, WORD_BYTES));
         rc_digest_word(digest, words[0]);
     }
 }
@@ -68,7 +70,7 @@ void rc_digest_bytes(rc_digest *digest, const void *bytes, size_t count)
         size_t at = rc_sample_at(i, RC_DIGEST_SAMPLES, pieces) * PIECE_BYTES;
         add_piece(digest, (const char *)bytes + at, PIECE_BYTES);
     }
-    add_piece(digest, (const char *)bytes + count - sizeof(uint64_t), sizeof(uint64_t));
+    add_piece(digest, (const char *)bytes + count - WORD_BYTES, WORD_BYTES);
 }
 
 static size_t count_items(const rc_strided *array)

@@ -174,16 +174,13 @@ def test_only_an_earlier_export_is_replaced(kernel, tmp_path):
     assert os.listdir(tmp_path) == [mine.name]
 
 
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
+def test_bad_names(kernel):
+    for line, cause in [
         ("%reclaim export", "say which file"),
         ("%reclaim export run.txt", ".py or .ipynb"),
         ("%reclaim export nowhere/run.py", "No such file"),
         ("import os; os.makedirs('d.py', exist_ok=True); reclaim.export('d.py')", "directory"),
         ("reclaim.export(7)", "name of a file"),
-    ],
-)
-def test_bad_names(kernel, line, cause):
-    reply = kernel.run(line, fails=True)
-    assert cause in reply.text and "Traceback" not in reply.text
+    ]:
+        reply = kernel.run(line, fails=True)
+        assert cause in reply.text and "Traceback" not in reply.text

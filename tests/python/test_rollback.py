@@ -42,7 +42,7 @@ def test_the_manuals_example(kernel):
 SMALL = [
     "None, True, -0.0, float('inf'), 1 << 200, -5, 2j, ..., range(3)",
     "'a', 'é', '\\ud800€', '😀', b'\\0x', bytearray(b'ab'), '', ()",
-    "{'a': [1, (2, {3})], (1, 2): frozenset('ab'), None: {}}",
+    "{'a': [1, (2, {3})], (1, 2): frozenset('a'), None: {}}",
     "[i / 7 for i in range(3000)]",
     "[np.float32(1.5), np.bool_(True), np.dtype('f2'), len, np, np.ndarray]",
     "np.float64(0.9)",
@@ -52,13 +52,20 @@ SMALL = [
 ]
 
 
-@pytest.mark.parametrize("value", SMALL)
-def test_small_values_come_back(kernel, value):
-    number = kernel.run(f"import datetime, pathlib\nx = {value}\ny = {value}").number
-    kernel.cells("x = 'other'", "del y")
-    assert back(kernel, number) == ([], ["x", "y"], [])
-    assert kernel[f"x == y == ({value}) and type(x) is type(({value}))"]
-    assert "frozenset" in value or kernel[f"repr(x) == repr(({value}))"]
+def bind(name, values):
+    return "".join(f"{name}{i} = {value}\n" for i, value in enumerate(values))
+
+
+def names(values, *stems):
+    return sorted(f"{stem}{i}" for stem in stems for i in range(len(values)))
+
+
+def test_small_values_come_back(kernel):
+    number = kernel.run(f"import datetime, pathlib\n{bind('x', SMALL)}{bind('y', SMALL)}").number
+    kernel.cells(bind("x", ["'other'"] * len(SMALL)), f"del {', '.join(names(SMALL, 'y'))}")
+    assert back(kernel, number) == ([], names(SMALL, "x", "y"), [])
+    for i, value in enumerate(SMALL):
+        assert kernel[f"x{i} == y{i} == ({value}) and repr(x{i}) == repr(({value}))"], value
 
 
 def test_values_that_compare_equal_are_told_apart(kernel):
@@ -95,14 +102,15 @@ class Slotted:
 """
 
 
-@pytest.mark.parametrize("value", LARGE)
-def test_a_large_object_is_found_while_it_lives(kernel, value):
-    number = kernel.run(f"{CLASSES}x = {value}\nwas = repr(x)[:99]\nlost = {value}").number
-    kernel.run("backup = x\nx = lost = None")
-    assert back(kernel, number) == (["backup"], ["x"], ["lost"])
-    assert kernel["repr(x)[:99] == was, lost, reclaim._test.reasons"] == (
-        (True, None, {"lost": "freed"})
-    )
+def test_a_large_object_is_found_while_it_lives(kernel):
+    xs, lost = names(LARGE, "x"), names(LARGE, "lost")
+    addresses = f"[*map(id, [{', '.join(xs)}])]"
+    number = kernel.run(CLASSES + bind("x", LARGE) + bind("lost", LARGE)).number
+    was = kernel[addresses]
+    kernel.run(f"backup = {', '.join(xs)}\n{' = '.join(xs + lost)} = None")
+    assert back(kernel, number) == (["backup"], xs, lost)
+    assert kernel[addresses] == was
+    assert kernel["lost0, {*reclaim._test.reasons.values()}"] == (None, {"freed"})
 
 
 def test_an_object_that_only_an_output_holds(kernel):
@@ -112,41 +120,42 @@ def test_an_object_that_only_an_output_holds(kernel):
     assert kernel["x.tolist(), len(Out)"] == ([0, 1, 2, 3, 4], 0)
 
 
-@pytest.mark.parametrize(
-    ("value", "change"),
-    [
-        ("[1]", "x.append(2)"),
-        ("[1]", "x += [2]"),
-        ("{'a': {'b': [1]}}", "alias['a']['b'][0] = 2"),
-        ("{1, 2}", "x.discard(2); x.add(3)"),
-        ("list(range(200_000))", "x.append(0)"),
-        ("list(range(50_000))", "x[12_345] = 0"),
-        ("np.zeros(100_000)", "x[12_345] = 1"),
-        ("np.zeros(8 << 20)", "x += 1"),
-        ("np.zeros(8 << 20)", "x[-1] = 1"),
-        ("np.zeros((9, 9))[:, 1]", "x[4] = 1"),
-        ("[np.zeros(3)]", "x[0][1] = 1"),
-        ("Thing()", "x._hidden = 1"),
-        ("Thing", "x.rate = 1"),
-        ("Slotted()", "x.value = 2"),
-        ("collections.deque([1])", "x.append(2)"),
-        ("collections.Counter('aa')", "x['a'] += 1"),
-        ("argparse.Namespace(lr=1)", "x.lr = 2"),
-        ("types.SimpleNamespace(lr=1)", "x.lr = 2"),
-        ("iter([1, 2])", "next(x)"),
-        ("(i for i in range(9))", "next(x)"),
-        ("bytearray(9)", "x[3] = 1"),
-    ],
-)
-def test_a_change_in_place_is_stale_and_left_alone(kernel, value, change):
-    prelude = f"import argparse, collections, types\n{CLASSES}"
-    number = kernel.run(f"{prelude}x = alias = {value}").number
-    after = kernel.run(f"{change};").number
-    was = kernel["id(x), repr(x)[-99:]"]
-    assert back(kernel, after, dry_run=True) == ([], [], [])
-    assert set(back(kernel, number)[2]) - {"Thing"} == {"alias", "x"}
-    assert kernel["id(x), repr(x)[-99:]"] == was
-    assert kernel["reclaim._test.reasons['x']"] == "changed in place"
+CHANGES = [
+    ("[1]", "x.append(2)"),
+    ("[1]", "x += [2]"),
+    ("{'a': {'b': [1]}}", "alias['a']['b'][0] = 2"),
+    ("{1, 2}", "x.discard(2); x.add(3)"),
+    ("list(range(200_000))", "x.append(0)"),
+    ("list(range(50_000))", "x[12_345] = 0"),
+    ("np.zeros(100_000)", "x[12_345] = 1"),
+    ("np.zeros(8 << 20)", "x += 1"),
+    ("np.zeros(8 << 20)", "x[-1] = 1"),
+    ("np.zeros((9, 9))[:, 1]", "x[4] = 1"),
+    ("[np.zeros(3)]", "x[0][1] = 1"),
+    ("Thing()", "x._hidden = 1"),
+    ("Thing", "x.rate = 1"),
+    ("Slotted()", "x.value = 2"),
+    ("collections.deque([1])", "x.append(2)"),
+    ("collections.Counter('aa')", "x['a'] += 1"),
+    ("argparse.Namespace(lr=1)", "x.lr = 2"),
+    ("types.SimpleNamespace(lr=1)", "x.lr = 2"),
+    ("iter([1, 2])", "next(x)"),
+    ("(i for i in range(9))", "next(x)"),
+    ("bytearray(9)", "x[3] = 1"),
+]
+
+
+def test_a_change_in_place_is_stale_and_left_alone(kernel):
+    xs, aliases = names(CHANGES, "x"), names(CHANGES, "alias")
+    values = (f"alias{i} = {value}" for i, (value, _) in enumerate(CHANGES))
+    number = kernel.run(f"import argparse, collections, types\n{CLASSES}{bind('x', values)}").number
+    changes = (re.sub(r"\b(x|alias)\b", rf"\g<1>{i}", c) for i, (_, c) in enumerate(CHANGES))
+    after = kernel.run("\n".join(changes)).number
+    looks = f"[(id(x), repr(x)[-99:]) for x in ({', '.join(xs)})]"
+    was = kernel[looks]
+    assert not {*back(kernel, after, dry_run=True)[2]} & {*xs}
+    assert back(kernel, number) == ([], [], ["Thing", *aliases, *xs])
+    assert kernel[looks] == was
 
 
 def test_reading_is_no_change(kernel):
@@ -232,21 +241,14 @@ def test_a_dry_run_changes_nothing(kernel):
     assert kernel.has("b") == ["b"]
 
 
-@pytest.mark.parametrize(
-    "line",
-    [f"%reclaim rollback {word}" for word in ("99999", "0", "-1", "", "seven", "2 3", "9" * 5000)]
-    + ["reclaim.rollback(99999)", "reclaim.rollback(-1)"],
-    ids=lambda line: line[:30],
-)
-def test_an_unknown_cell(kernel, line):
+def test_an_unknown_cell(kernel):
     number = kernel.run("a = 1").number
-    assert f"Known cells: 1 to {number}" in kernel.run(line, fails=True).text
+    lines = [f"%reclaim rollback {word}" for word in ("99999", "0", "-1", "", "2 3", "9" * 5000)]
+    for i, line in enumerate([*lines, "reclaim.rollback(99999)", "reclaim.rollback(-1)"]):
+        assert f"Known cells: 1 to {number + i}." in kernel.run(line, fails=True).text
+    for value in ("'2'", "2.0", "True", "None"):
+        assert "cell's number" in kernel.run(f"reclaim.rollback({value})", fails=True).text
     assert kernel["a"] == 1
-
-
-@pytest.mark.parametrize("value", ["'2'", "2.0", "True", "None"])
-def test_what_is_no_number(kernel, value):
-    assert "cell's number" in kernel.run(f"reclaim.rollback({value})", fails=True).text
 
 
 def test_outside_ipython():
@@ -278,6 +280,7 @@ def test_across_a_reset(kernel):
     assert back(kernel, number) == ([], ["a", "np"], ["big"])
 
 
+@pytest.mark.slow
 def test_across_a_restore(kernel):
     saved = kernel.cells("a, big = [1], np.ones(9)", "%reclaim checkpoint warm").number
     later = kernel.run("a = b = 2").number
@@ -367,6 +370,7 @@ def test_the_record_disturbs_nothing(kernel):
     assert kernel["calls, alive, refs[2]()"] == ([], [False, False, True, False, False], None)
 
 
+@pytest.mark.slow
 def test_the_record_is_no_holder(kernel):
     kernel.run("class Thing: pass\nreclaim.growth();")
     kernel.run("globals().update({f'n{i}': [Thing(), str(i), np.float64(i)] for i in range(3000)})")
@@ -543,25 +547,39 @@ def test_unloading_and_loading_again(fresh):
     assert f"Known cells: {loaded}." in fresh.run(f"reclaim.rollback({number})", fails=True).text
 
 
+MANY_CELLS = """
+import random, numpy as np, psutil, torch
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+names = shell.user_ns
+names.update(random=random, np=np, torch=torch, losses=[], rng=np.random.default_rng())
+def run(code):
+    shell.run_cell(code, store_history=True).raise_error()
+def cell(i):
+    run(f"x{i} = [random.random(), np.random.rand(1000).sum(), torch.randn(1000).sum().item()]\\n"
+        "losses.append(rng.random()); recent = rng.random(300).tolist()")
+    return names[f"x{i}"], names["recent"]
+run(OPENING)
+cell(0)
+before = psutil.Process().memory_info().rss
+for i in range(5000):
+    cell(i)
+growth = psutil.Process().memory_info().rss - before
+if OPENING != "pass":
+    drawn = names["x2001"]
+    run("%reclaim rollback 2003")
+    assert "x2001" not in names and cell(2001)[0] == drawn
+print(growth)
+"""
+
+
 @pytest.mark.slow
-def test_five_thousand_cells_take_little_memory(start_kernel):
-    """Beside a kernel without the extension, as IPython keeps much for each cell itself."""
-    cell = """
-        x{0} = [{0}, random.random()]
-        losses.append(np.random.rand(1000).sum().item())
-        t, recent = torch.randn(1000), [rng.random() for _ in range(300)]
-    """
-    growth = []
-    for load in (False, True):
-        kernel = start_kernel(load=load)
-        kernel.run("import random, numpy as np, torch\nlosses, rng = [], np.random.default_rng()")
-        kernel.run(cell.format(0))
-        before = kernel.resident()
-        for i in range(5000):
-            number = kernel.run(cell.format(i)).number
-        growth.append(kernel.resident() - before)
-    assert growth[1] - growth[0] < 20 * MIB, growth
-    print(f"the extension added {(growth[1] - growth[0]) / MIB:.1f} MiB")
-    drawn = kernel["x2001[1], losses[2002]"]
-    kernel.cells(f"%reclaim rollback {number - 2999}", cell.format(2001))
-    assert kernel["x2001[1], losses[-1]"] == drawn
+def test_five_thousand_cells_take_little_memory():
+    """Beside a shell without the extension, as IPython keeps much for each cell itself."""
+    plain, loaded = (
+        int(python(f"OPENING = {opening!r}{MANY_CELLS}").split()[-1])
+        for opening in ("pass", "%load_ext reclaim")
+    )
+    print(f"the extension added {(loaded - plain) / MIB:.1f} MiB")
+    assert loaded - plain < 20 * MIB

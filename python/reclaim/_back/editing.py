@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from types import UnionType
 
 from reclaim._back.journal import Position, Step, parse
 
@@ -49,7 +50,7 @@ def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
         pending += (each for each in ast.iter_child_nodes(node) if not isinstance(each, ast.stmt))
 
 
-def _names(nodes: Iterator[ast.AST], use: type) -> set[str]:
+def _names(nodes: Iterator[ast.AST], use: type | UnionType) -> set[str]:
     return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, use)}
 
 

@@ -129,8 +129,9 @@ def _script(parts: list[_Part], editor: Editor) -> str:
 
 def _notebook(parts: list[_Part], editor: Editor) -> str:
     sources = ["import reclaim"] * editor.needs_import + [part.text() for part in parts]
-    code = {"cell_type": "code", "execution_count": None, "outputs": []}
-    cells = [{"cell_type": "markdown", "source": _MARK}, *({**code, "source": s} for s in sources)]
+    code: dict[str, object] = {"cell_type": "code", "execution_count": None, "outputs": []}
+    heading: dict[str, object] = {"cell_type": "markdown", "source": _MARK}
+    cells = [heading, *({**code, "source": source} for source in sources)]
     notebook = {
         "cells": [{**cell, "id": f"cell-{i}", "metadata": {}} for i, cell in enumerate(cells)],
         "metadata": {

@@ -9,10 +9,7 @@
 enum { MOST_DEPTH = 32, MOST_INTEGER_BYTES = 1024 };
 
 typedef enum {
-    TAG_TEXT_1 = PyUnicode_1BYTE_KIND,
-    TAG_TEXT_2 = PyUnicode_2BYTE_KIND,
-    TAG_TEXT_4 = PyUnicode_4BYTE_KIND,
-    TAG_INTEGER,
+    TAG_INTEGER = PyUnicode_4BYTE_KIND + 1, /* below it, text with that many bytes a character */
     TAG_FLOAT,
     TAG_BYTES,
     TAG_LINK,
@@ -257,15 +254,15 @@ static PyObject *take_value(reader *in);
 static PyObject *fill(reader *in, PyObject *container, size_t length)
 {
     for (size_t i = 0; container && i < length; i++) {
-        PyObject *item = take_value(in);
-        PyObject *value = item && PyDict_Check(container) ? take_value(in) : NULL;
+        PyObject *first = take_value(in);
+        PyObject *second = first && PyDict_Check(container) ? take_value(in) : NULL;
         int status = -1;
-        if (value)
-            status = PyDict_SetItem(container, item, value);
-        else if (item && !PyDict_Check(container))
-            status = (PyList_Check(container) ? PyList_Append : PySet_Add)(container, item);
-        Py_XDECREF(item);
-        Py_XDECREF(value);
+        if (second)
+            status = PyDict_SetItem(container, first, second);
+        else if (first && !PyDict_Check(container))
+            status = (PyList_Check(container) ? PyList_Append : PySet_Add)(container, first);
+        Py_XDECREF(first);
+        Py_XDECREF(second);
         if (status < 0)
             Py_CLEAR(container);
     }

@@ -58,7 +58,7 @@ static rc_name *name_in(const rc_record *record, PyObject *words, Py_ssize_t i)
     PyObject *word = PyList_GET_ITEM(words, i);
     uint64_t key;
     uint32_t index = PyUnicode_CheckExact(word) ? find_name(record, word, &key) : NO_NAME;
-    return index == NO_NAME ? NULL : name_at(record, index);
+    return record->names.items && index != NO_NAME ? name_at(record, index) : NULL;
 }
 
 static bool is_dunder(PyObject *name)
@@ -259,7 +259,7 @@ static bool list_bindings(rc_recording *call, agenda *plan)
     PyObject *value;
     uint32_t last = NO_NAME;
     for (Py_ssize_t at = 0; PyDict_Next(namespace, &at, &key, &value);) {
-        if (!PyUnicode_CheckExact(key))
+        if (!value || !PyUnicode_CheckExact(key))
             continue;
         uint32_t guess = last == NO_NAME ? 0 : name_at(record, last)->next;
         uint32_t index = find_or_add_name(record, key, guess);

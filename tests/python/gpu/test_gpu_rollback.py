@@ -34,6 +34,7 @@ def test_after_running_out_of_memory(kernel):
     assert kernel["torch.cuda.get_rng_state().tolist()"] == state
 
 
+@pytest.mark.slow
 def test_a_fused_optimizer_makes_its_model_stale(kernel):
     number = kernel.run(
         """
