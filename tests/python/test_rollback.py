@@ -104,7 +104,7 @@ class Slotted:
 
 def test_a_large_object_is_found_while_it_lives(kernel):
     xs, lost = names(LARGE, "x"), names(LARGE, "lost")
-    addresses = f"[*map(id, [{', '.join(xs)}])]"
+    addresses = f"[*map(id, [{', '.join(xs)}[0]])]"  # the last is a small list, and is copied
     number = kernel.run(CLASSES + bind("x", LARGE) + bind("lost", LARGE)).number
     was = kernel[addresses]
     kernel.run(f"backup = {', '.join(xs)}\n{' = '.join(xs + lost)} = None")
