@@ -118,8 +118,10 @@ static uint64_t log_if_due(rc_run *run, pace *pacing)
         return pacing->row_ns + length_ns;
     bool fell_behind = now_ns >= pacing->row_ns + length_ns + length_ns / 2;
     pacing->row_ns = fell_behind ? now_ns : pacing->row_ns + length_ns;
+    if (!rc_rows_have_room(&run->rows, 0)) /* the next row will be the longer for it */
+        return pacing->row_ns + length_ns;
     rc_run_add_rows(run);
-    if (now_ns >= pacing->flush_ns) {
+    if (now_ns >= pacing->flush_ns || run->rows.is_stream) {
         rc_rows_flush_or_warn(&run->rows, "The command goes on.");
         pacing->flush_ns = now_ns + rc_min(elapsed_ns / 16, LONGEST_INTERVAL_NS);
     }

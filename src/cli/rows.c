@@ -1,6 +1,8 @@
 #include "cli/rows.h"
 
 #include "cli/say.h"
+#include "os/appending.h"
+#include "os/terminal.h"
 
 #include <stdio.h>
 
@@ -15,10 +17,20 @@ typedef struct {
 bool rc_rows_open(rc_rows *rows, const char *path)
 {
     rc_writer_options options = {.signature = "virtual_bytes"};
-    if (!path || rc_writer_open(path, options, &rows->writer, &rows->problem) == RC_OK)
+    if (!path)
         return true;
-    rc_say("%s", rows->problem.text);
-    return false;
+    if (rc_writer_open(path, options, &rows->writer, &rows->problem) != RC_OK) {
+        rc_say("%s", rows->problem.text);
+        return false;
+    }
+    path = rc_writer_path(rows->writer);
+    rows->is_stream = rc_os_path_is_stream(path) && rc_os_stream_open(path, &rows->stream) == 0;
+    return true;
+}
+
+bool rc_rows_have_room(const rc_rows *rows, int patience_ms)
+{
+    return !rows->is_stream || rc_os_stream_has_room(rows->stream, patience_ms);
 }
 
 void rc_rows_stamp(rc_rows *rows)

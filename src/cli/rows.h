@@ -4,12 +4,15 @@
 
 #include "log/writer.h"
 #include "meter/tally.h"
+#include "os/files.h"
 
 /* Starts as {0}, which is no log: the calls then do nothing. */
 typedef struct {
     rc_writer *writer;
     rc_datum time; /* of the rows being added */
     bool warned;
+    bool is_stream;
+    rc_file stream; /* the same pipe or terminal as the writer's */
     rc_problem problem;
 } rc_rows;
 
@@ -24,6 +27,9 @@ typedef struct {
 
 /* Says what is wrong, and returns false. A NULL `path` is no log. */
 bool rc_rows_open(rc_rows *rows, const char *path);
+
+/* False if it is a pipe whose reader has fallen behind, so that a flush would wait for it. */
+bool rc_rows_have_room(const rc_rows *rows, int patience_ms);
 
 /* The next rows belong to this moment. */
 void rc_rows_stamp(rc_rows *rows);

@@ -8,6 +8,8 @@
 
 #include <errno.h>
 
+enum { LAST_ROW_PATIENCE_MS = 1000 };
+
 static bool read_limit(const rc_call *call, rc_run *run)
 {
     rc_os_limit system;
@@ -37,9 +39,9 @@ static bool read_options(const rc_call *call, rc_run *run)
     }
     return read_limit(call, run) && rc_call_duration(call, "interval", &run->interval_ns) &&
            rc_call_duration(call, "grace", &run->grace_ns) &&
-           rc_summary_open(&run->summary, rc_call_value(call, "summary"),
-                           rc_call_value(call, "log")) &&
-           rc_rows_open(&run->rows, rc_call_value(call, "log"));
+           rc_summary_open(&run->summary, rc_call_value(call, "summary")) &&
+           rc_rows_open(&run->rows, rc_call_value(call, "log")) &&
+           rc_summary_spares(&run->summary, &run->rows);
 }
 
 /* While the command's process waits. The first row is what shows that the log can be written. */
@@ -80,7 +82,10 @@ static void end_measuring(rc_run *run)
     rc_tally_raise(&run->whole, run->job.peak_bytes);
     run->whole.stretch.inexact =
         !run->exact || run->whole.stretch.peak_bytes + rc_member_tolerance() < run->job.peak_bytes;
-    rc_run_add_rows(run);
+    if (rc_rows_have_room(&run->rows, LAST_ROW_PATIENCE_MS))
+        rc_run_add_rows(run);
+    else
+        rc_say("nobody is reading the log, so its last row is lost.");
 }
 
 static int launch(rc_run *run)

@@ -63,8 +63,9 @@ static inline double rc_run_seconds(const rc_run *run)
 /* The summary for people, on standard error. */
 void rc_run_tell(const rc_run *run);
 
-/* Both say what is wrong, and return false. A NULL `pattern` is nowhere. */
-bool rc_summary_open(rc_summary_file *file, const char *pattern, const char *log_pattern);
+/* These say what is wrong, and return false. A NULL `pattern` is nowhere. */
+bool rc_summary_open(rc_summary_file *file, const char *pattern);
+bool rc_summary_spares(const rc_summary_file *file, const rc_rows *log);
 bool rc_summary_save(rc_summary_file *file, const rc_run *run);
 
 #endif

@@ -183,7 +183,7 @@ static bool can_replace(const rc_summary_file *file)
     return written;
 }
 
-bool rc_summary_open(rc_summary_file *file, const char *pattern, const char *log_pattern)
+bool rc_summary_open(rc_summary_file *file, const char *pattern)
 {
     if (!pattern)
         return true;
@@ -195,9 +195,27 @@ bool rc_summary_open(rc_summary_file *file, const char *pattern, const char *log
         int error = rc_os_stream_open(file->path.data, &file->stream);
         return !error || refuse(file, strerror(error));
     }
-    if (log_pattern && strcmp(pattern, log_pattern) == 0)
-        return refuse(file, "the log has that name");
     return is_ours_to_replace(file) && can_replace(file);
+}
+
+static rc_stamp stamp_of(const char *path)
+{
+    rc_stamp stamp = {0};
+    rc_file file;
+    if (rc_os_file_open(path, RC_OPEN_READ, &file) == RC_OK)
+        rc_os_file_stamp(file, &stamp);
+    rc_os_file_close(&file);
+    return stamp;
+}
+
+bool rc_summary_spares(const rc_summary_file *file, const rc_rows *log)
+{
+    if (!file->path.data || file->is_stream || !log->writer || log->is_stream)
+        return true;
+    rc_stamp own = stamp_of(file->path.data);
+    rc_stamp logs = stamp_of(rc_writer_path(log->writer));
+    return !own.number || own.number != logs.number || own.device != logs.device ||
+           refuse(file, "that is the log");
 }
 
 static bool save(const rc_summary_file *file, const rc_buffer *text)

@@ -8,6 +8,8 @@
 #define LEAST_DAILY_SHARE 0.02 /* of the size: a slower creep harms no job */
 #define WIND_DOWN_SHARE 0.2    /* of the run: the most that its final fall may take */
 #define WARM_UP_SHARE 0.25
+#define LONGEST_TOOTH_SHARE 0.25
+#define STEADY_SHARE 0.9 /* of one part's rise, that the next has if the rate is constant */
 
 enum { MOST_PARTS = 4, LOW_WINDOWS = 8 };
 
@@ -118,11 +120,27 @@ static series without_last_tooth(series run, double fall)
 
 /* Judging */
 
+static double between(const rc_trend_point *before, const rc_trend_point *after, double seconds)
+{
+    double share = (seconds - before->seconds) / (after->seconds - before->seconds);
+    return before->bytes + share * (after->bytes - before->bytes);
+}
+
+/* Under a short tooth it runs straight from trough to trough, rather than in a step. */
 static series floor_of(series run, rc_trend_point *room)
 {
     memcpy(room, run.points, run.count * sizeof *room);
-    for (size_t i = run.count - 1; i > 0; i--)
-        room[i - 1].bytes = smaller(room[i - 1].bytes, room[i].bytes);
+    size_t next = run.count - 1; /* the nearest later point that lies on the floor */
+    for (size_t i = next; i-- > 0;) {
+        if (room[i].bytes > room[next].bytes) {
+            room[i].bytes = room[next].bytes;
+            continue;
+        }
+        if (room[next].seconds - room[i].seconds < duration(run) * LONGEST_TOOTH_SHARE)
+            for (size_t k = i + 1; k < next; k++)
+                room[k].bytes = between(&room[i], &room[next], room[k].seconds);
+        next = i;
+    }
     return (series){room, run.count};
 }
 
@@ -132,11 +150,7 @@ static double bytes_at(series run, double seconds)
     while (i + 1 < run.count && run.points[i].seconds < seconds)
         i++;
     const rc_trend_point *after = &run.points[i];
-    if (i == 0 || after->seconds <= seconds)
-        return after->bytes;
-    const rc_trend_point *before = after - 1;
-    double share = (seconds - before->seconds) / (after->seconds - before->seconds);
-    return before->bytes + share * (after->bytes - before->bytes);
+    return i == 0 || after->seconds <= seconds ? after->bytes : between(after - 1, after, seconds);
 }
 
 /* By least squares. */
@@ -167,6 +181,7 @@ typedef struct {
 typedef struct {
     double least_rise_bytes; /* what the slowest part would add over all the parts */
     double bytes_per_second;
+    bool even;
     bool kept_up;
 } climb;
 
@@ -177,20 +192,19 @@ static climb measure_climb(series floor, const test *way)
     double rises[MOST_PARTS] = {0};
     double least = bytes_at(floor, duration(floor));
     double most = 0;
-    double all = 0;
     for (size_t i = 0; i < way->parts; i++) {
         double start = from + width * (double)i;
         rises[i] = bytes_at(floor, start + width) - bytes_at(floor, start);
         least = smaller(least, rises[i]);
         most = larger(most, rises[i]);
-        all += rises[i];
     }
-    /* One large step beside a leak is not part of its rate. */
-    double usual = (all - most) / (double)(way->parts - 1);
+    bool even = most <= 3 * least; /* a large step beside a leak is no part of its rate */
     return (climb){
         .least_rise_bytes = least * (double)way->parts,
-        .bytes_per_second = most > 2.5 * usual ? usual / width : slope_from(floor, from),
-        .kept_up = rises[way->parts - 1] >= way->kept_share * rises[0],
+        .bytes_per_second = even ? slope_from(floor, from) : least / width,
+        .even = even,
+        .kept_up = rises[way->parts - 1] >=
+                   smaller(way->kept_share * rises[0], STEADY_SHARE * rises[way->parts - 2]),
     };
 }
 
@@ -231,8 +245,8 @@ static rc_trend_shape shape_without_leak(series floor, double fall)
 
 rc_trend_verdict rc_trend_judge(const rc_trend *trend)
 {
-    /* The first allows a leak in steps, one an epoch. The second, one that starts late. */
-    static const test ways[] = {{WARM_UP_SHARE, 3, 0.45}, {0.5, 4, 0.7}};
+    static const test in_steps = {WARM_UP_SHARE, 3, 0.45}; /* allows one step an epoch */
+    static const test from_midway = {0.5, 4, 0.7};
     if (trend->last.seconds < RC_TREND_LEAST_SECONDS || trend->count < RC_TREND_LEAST_POINTS)
         return (rc_trend_verdict){.level_bytes = (uint64_t)trend->last.bytes};
 
@@ -242,15 +256,16 @@ rc_trend_verdict rc_trend_judge(const rc_trend *trend)
     run = without_last_tooth(run, fall);
     rc_trend_point room[RC_TREND_MOST_POINTS];
     series floor = floor_of(run, room);
-    for (size_t i = 0; i < RC_COUNT(ways); i++) {
-        climb found = measure_climb(floor, &ways[i]);
-        if (is_leak(run, fall, found))
-            return (rc_trend_verdict){RC_TREND_GROWING, found.bytes_per_second,
-                                      verdict.level_bytes};
+    climb early = measure_climb(floor, &in_steps);
+    climb late = measure_climb(floor, &from_midway);
+    bool leaks_early = is_leak(run, fall, early);
+    bool leaks_late = is_leak(run, fall, late);
+    verdict.shape = leaks_early || leaks_late ? RC_TREND_GROWING : shape_without_leak(floor, fall);
+    if (leaks_early && (early.even || !leaks_late))
+        verdict.bytes_per_second = early.bytes_per_second;
+    else
         verdict.bytes_per_second =
-            found.least_rise_bytes / (duration(floor) * (1 - ways[i].from_share));
-    }
-    verdict.shape = shape_without_leak(floor, fall);
+            leaks_late ? late.bytes_per_second : late.least_rise_bytes / (duration(floor) / 2);
     return verdict;
 }
 

@@ -2,12 +2,15 @@
 #ifndef RC_OS_TERMINAL_H
 #define RC_OS_TERMINAL_H
 
-#include "base/status.h"
+#include "os/files.h"
 
 typedef enum { RC_STANDARD_OUTPUT = 1, RC_STANDARD_ERROR = 2 } rc_stream;
 
 /* Writes every byte, even if another program made the stream non-blocking. Returns an errno. */
 int rc_os_stream_write(rc_stream stream, const char *bytes, size_t count);
+
+/* False if a short write to the pipe or terminal would still wait after `patience_ms`. */
+bool rc_os_stream_has_room(rc_file stream, int patience_ms);
 
 /* Whether standard output is a terminal that can move its cursor, with us in the foreground. */
 bool rc_os_has_screen(void);

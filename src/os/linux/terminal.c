@@ -38,6 +38,11 @@ int rc_os_stream_write(rc_stream stream, const char *bytes, size_t count)
     return 0;
 }
 
+bool rc_os_stream_has_room(rc_file stream, int patience_ms)
+{
+    return poll(&(struct pollfd){.fd = stream.handle, .events = POLLOUT}, 1, patience_ms) != 0;
+}
+
 bool rc_os_has_screen(void)
 {
     const char *kind = getenv("TERM");
