@@ -37,12 +37,13 @@ time.sleep(0.33); take({SPIKE_MIB}); time.sleep(0.33)
 tell(field("self", "status", "VmHWM"))
 """
 SHARED = f"""
-data, workers = take({SHARED_MIB}), []
+data, workers, (gate, done) = take({SHARED_MIB}), [], os.pipe()
 for _ in range({WORKERS}):
-    workers.append(os.fork() or (time.sleep(1.5), os._exit(0)))
-time.sleep(0.2)
+    workers.append(os.fork() or (os.close(done), os.read(gate, 1), os._exit(0)))
+time.sleep(1)
 own = sum(field(pid, "smaps_rollup", "Private_Dirty") for pid in workers)
 tell(field("self", "status", "VmRSS") + own)
+os.close(done)
 for pid in workers:
     os.waitpid(pid, 0)
 """

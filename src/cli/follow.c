@@ -15,7 +15,7 @@
 #define KILL_PATIENCE_NS (10000 * MS)
 
 enum {
-    PRICE = 330,             /* the interval, in costs of a sample: 0.3% of a core */
+    PRICE = 290,             /* the interval, in costs of a sample: 0.35% of a core */
     COST_MEMORY = 16,        /* samples */
     ROWS_BEFORE_THIN = 6000, /* a row lasts this share of the run: the first 10 min are whole */
     FASTEST_BYTES_PER_NS = 4 /* about as fast as pages can be faulted in */
@@ -123,7 +123,7 @@ static uint64_t log_if_due(rc_run *run, pace *pacing)
     rc_run_add_rows(run);
     if (now_ns >= pacing->flush_ns || run->rows.is_stream) {
         rc_rows_flush_or_warn(&run->rows, "The command goes on.");
-        pacing->flush_ns = now_ns + rc_min(elapsed_ns / 16, LONGEST_INTERVAL_NS);
+        pacing->flush_ns = now_ns + rc_min(elapsed_ns / 8, LONGEST_INTERVAL_NS);
     }
     return pacing->row_ns + length_ns;
 }

@@ -7,12 +7,13 @@
 
 /* Starts as {0}. */
 typedef struct {
-    uint64_t doubt_bytes; /* by how much the sum may have become too low since the last walk */
-    uint64_t last_ns;     /* when that ended */
-    uint64_t cost_ns;     /* what it took */
-    uint64_t pause_ns;
-    uint64_t paid_ns;  /* when all walks so far will have been paid for */
-    uint64_t spent_ns; /* on all of them */
+    uint64_t doubt_bytes;     /* by how much the sum may have become too low since the last walk */
+    uint64_t last_ns;         /* when that ended */
+    uint64_t cost_ns;         /* what it took */
+    uint64_t pause_ns;        /* grows while walks find nothing */
+    double idle_doubt_per_ns; /* the pause holds unless doubt grows much faster than this */
+    uint64_t paid_ns;         /* when all walks so far will have been paid for */
+    uint64_t spent_ns;        /* on all of them */
 } rc_walks;
 
 bool rc_walks_due(const rc_walks *walks, const rc_share_sum *sum, rc_reading limit_bytes,

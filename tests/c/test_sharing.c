@@ -96,8 +96,8 @@ static void walks_keep_to_their_budget_unless_a_limit_is_near(void **state)
     rc_share family[WORKERS + 1];
     fork_workers(family);
     rc_share_sum sum = add_up(family, WORKERS + 1);
-    assert_in_range(walk_for(3600, &sum, RC_UNKNOWN), 5 * SECOND, 6 * SECOND);
-    assert_in_range(walk_for(3600, &sum, rc_known(100 * RC_GIB)), 5 * SECOND, 6 * SECOND);
+    assert_in_range(walk_for(3600, &sum, RC_UNKNOWN), 3 * SECOND, 4 * SECOND);
+    assert_in_range(walk_for(3600, &sum, rc_known(100 * RC_GIB)), 3 * SECOND, 4 * SECOND);
     assert_in_range(walk_for(3600, &sum, rc_known(2 * RC_GIB)), 300 * SECOND, 370 * SECOND);
 }
 

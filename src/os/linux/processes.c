@@ -35,9 +35,8 @@ enum {
 };
 
 enum {
-    FORKED_FLAG = 0x40,   /* PF_FORKNOEXEC */
-    MOST_KEPT_FILE = 200, /* a large tree must not use up the descriptors */
-    STAT_BYTES = 1200     /* 52 fields of 20 digits, and a name */
+    FORKED_FLAG = 0x40, /* PF_FORKNOEXEC */
+    STAT_BYTES = 1200   /* 52 fields of 20 digits, and a name */
 };
 
 #define FIRST_PID_NAMESPACE 0xEFFFFFFCU
@@ -54,7 +53,7 @@ rc_status rc_process_read(int64_t pid, const char *name, int *kept, char *text, 
     int fd = kept && *kept >= 0 ? *kept : rc_process_open(pid, name);
     ssize_t count = fd < 0 ? -1 : pread(fd, text, room - 1, 0);
     int error = errno;
-    if (kept && fd <= MOST_KEPT_FILE)
+    if (kept && (fd == *kept || fd < sysconf(_SC_OPEN_MAX) / 2)) /* the rest are for other uses */
         *kept = fd;
     else if (fd >= 0)
         close(fd);

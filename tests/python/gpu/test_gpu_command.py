@@ -102,6 +102,7 @@ def test_a_leak_of_pytorchs(gpu_env):
             while len(held) < at * 2:
                 held.append(torch.empty(20 * MIB, dtype=torch.uint8, device="cuda"))
             time.sleep(0.05)
+        os._exit(0)  # on a busy machine PyTorch takes seconds to end
     """
     result = run(program(code, site=True), env=gpu_env)
     assert result.summary["gpu_growing"] and "GPU memory is growing" in result.err
