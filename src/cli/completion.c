@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#define SHELLS "bash zsh fish"
 #define EACH_COMMAND(command)                                                                      \
     const rc_command *const *command = rc_commands;                                                \
     *(command);                                                                                    \
@@ -66,7 +65,7 @@ static const char bash_body[] =
     "    -c | -f) compopt -o filenames 2>/dev/null\n"
     "        mapfile -t COMPREPLY < <(compgen \"$takes\" -- \"$word\"); return ;;\n"
     "    pid) options=$(command ps -u \"$UID\" -o pid=) ;;\n"
-    "    shell) options='" SHELLS "' ;;\n"
+    "    shell) options='bash zsh fish' ;;\n"
     "    value) options= ;;\n"
     "    esac\n"
     "    mapfile -t COMPREPLY < <(compgen -W \"$options\" -- \"$word\")\n"
@@ -94,7 +93,7 @@ static void add_zsh_case(rc_buffer *out, const rc_command *command)
         [RC_TAKES_COMMAND] = "'(-)*::command:_normal'",
         [RC_TAKES_PID] = "'::process:_pids'",
         [RC_TAKES_FILES] = "'*:file:_files'",
-        [RC_TAKES_SHELL] = ("':shell:(" SHELLS ")'"),
+        [RC_TAKES_SHELL] = "':shell:(bash zsh fish)'",
     };
     rc_buffer_printf(out, "    %s) _arguments -S '--help[show the help]'", command->name);
     for (const rc_option *option = command->options; option->name; option++) {
@@ -130,7 +129,7 @@ static void add_fish_command(rc_buffer *out, const rc_command *command)
         [RC_TAKES_COMMAND] = "-F -a '(__fish_complete_command)'",
         [RC_TAKES_PID] = "-a '(__fish_complete_pids)'",
         [RC_TAKES_FILES] = "-F",
-        [RC_TAKES_SHELL] = ("-a '" SHELLS "'"),
+        [RC_TAKES_SHELL] = "-a 'bash zsh fish'",
     };
     const char *name = command->name;
     rc_buffer_printf(out, "complete -c reclaim -n __fish_use_subcommand -a %s -d '%s'\n", name,

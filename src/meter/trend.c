@@ -78,7 +78,7 @@ static series without_wind_down(series run)
 {
     double earliest = duration(run) * (1 - WIND_DOWN_SHARE);
     size_t top = run.count - 1;
-    for (size_t i = top; i-- > 1 && run.points[i].seconds >= earliest;) {
+    for (size_t i = top - 1; i > 0 && run.points[i].seconds >= earliest; i--) {
         if (run.points[i].bytes < run.points[top].bytes - LEAST_RISE_BYTES)
             break;
         if (run.points[i].bytes > run.points[top].bytes)
@@ -160,7 +160,9 @@ static double slope_from(series run, double seconds)
     rc_trend_point sum = {0};
     double squares = 0;
     double products = 0;
-    for (size_t i = run.count; i-- > 0 && (count < 2 || run.points[i].seconds >= seconds);) {
+    for (size_t i = 0; i < run.count; i++) {
+        if (run.points[i].seconds < seconds && i + 2 < run.count)
+            continue;
         rc_trend_point point = {run.points[i].seconds - seconds, run.points[i].bytes};
         count++;
         sum = (rc_trend_point){sum.seconds + point.seconds, sum.bytes + point.bytes};
@@ -214,7 +216,7 @@ static bool lows_rise_in_turn(series run)
     double previous = -1;
     size_t i = 0;
     for (int window = 1; window <= LOW_WINDOWS; window++) {
-        double end = duration(run) * window / LOW_WINDOWS;
+        double end = duration(run) * window / (double)LOW_WINDOWS;
         double low = -1;
         for (; i < run.count && run.points[i].seconds <= end; i++)
             low = low < 0 ? run.points[i].bytes : smaller(low, run.points[i].bytes);
@@ -247,7 +249,8 @@ rc_trend_verdict rc_trend_judge(const rc_trend *trend)
 {
     static const test in_steps = {WARM_UP_SHARE, 3, 0.45}; /* allows one step an epoch */
     static const test from_midway = {0.5, 4, 0.7};
-    if (trend->last.seconds < RC_TREND_LEAST_SECONDS || trend->count < RC_TREND_LEAST_POINTS)
+    if (trend->last.seconds < (double)RC_TREND_LEAST_SECONDS ||
+        trend->count < RC_TREND_LEAST_POINTS)
         return (rc_trend_verdict){.level_bytes = (uint64_t)trend->last.bytes};
 
     series run = without_wind_down((series){trend->lows, trend->count});

@@ -31,7 +31,7 @@ enum {
     IGNORED_SIGNALS = 33,
     EXIT_SIGNAL = 38,
     ENVIRONMENT_END = 51,
-    FIELDS
+    FIELDS = 52
 };
 
 enum {

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -56,7 +57,7 @@ static void take_own_name(char *const *arguments)
     size_t room = (size_t)(*arguments + strlen(*arguments) - start);
     if (*arguments > start) {
         memset(start, 0, room);
-        memcpy(start, NAME, rc_min(room, strlen(NAME)));
+        (void)snprintf(start, room, "%s", NAME);
     }
 }
 
