@@ -36,10 +36,10 @@ if(RECLAIM_SANITIZE)
 endif()
 
 # The heap walk makes several calls across files for each object.
-include(CheckIPOSupported)
-check_ipo_supported(RESULT has_link_time_optimisation)
-if(has_link_time_optimisation AND (SKBUILD OR RECLAIM_IN_PLACE))
-  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+if((SKBUILD OR RECLAIM_IN_PLACE) AND NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT has_link_time_optimisation)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${has_link_time_optimisation})
 endif()
 
 find_package(Threads REQUIRED)

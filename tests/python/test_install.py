@@ -49,9 +49,14 @@ def repository(tmp_path_factory):
     return folder
 
 
+def install(source, folder):
+    pip = sys.executable, "-m", "pip", "--python", "env"
+    run(*pip, "install", "--no-compile", source, cwd=folder)
+
+
 def assert_installs(source, folder):
-    run(sys.executable, "-m", "venv", "env", cwd=folder)
-    run(folder / "env/bin/python", "-m", "pip", "install", source, cwd=folder)
+    run(sys.executable, "-m", "venv", "--without-pip", "env", cwd=folder)
+    install(source, folder)
     assert "job ended" in run(folder / "env/bin/python", "-c", JOB, cwd=folder)
 
     # The environment is not activated, so the executable has to find its own Python.
@@ -77,7 +82,7 @@ def test_from_a_wheel_built_from_the_source_archive(repository, tmp_path):
     assert_installs(wheel, tmp_path)
 
     python = tmp_path / "env/bin/python"
-    run(python, "-m", "pip", "install", "--no-compile", "pytest", cwd=tmp_path)
+    install("pytest", tmp_path)
     (tmp_path / "test_mine.py").write_text(TEST)
     output = run(python, "-m", "pytest", "--strict-markers", "test_mine.py", cwd=tmp_path, status=1)
     assert "plugins: reclaim" in output and "20 MiB" in output
