@@ -4,6 +4,7 @@
 #include "log/log.h"
 #include "log/spell.h"
 #include "os/files.h"
+#include "os/os.h"
 
 #include <locale.h>
 #include <math.h>
@@ -234,6 +235,23 @@ static void idle_gpus_behind_a_busy_cpu_are_told_once(void **state)
     assert_int_equal(rows_until_told(5, idle, idle), 0);
 }
 
+static void a_busy_child_counts_as_the_cpu(void **state)
+{
+    (void)state;
+    rc_measurement measured = {.seconds = 2, .gpu_count = 1};
+    rc_busy busy[RC_MAX_GPUS] = {{.valid = true}};
+    rc_idle_watch watch = {0};
+    assert_false(rc_idle_note(&watch, &measured, busy).found);
+    int child = fork();
+    if (child == 0) {
+        while (rc_os_cpu_ns() < 1700000000) {
+        }
+        _exit(0);
+    }
+    assert_child_passed(child);
+    assert_true(rc_idle_note(&watch, &measured, busy).found);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -247,6 +265,7 @@ int main(void)
         ROOTED(a_file_that_cannot_be_replaced_still_gets_its_rows),
         ROOTED(threads_share_a_logger),
         cmocka_unit_test(idle_gpus_behind_a_busy_cpu_are_told_once),
+        cmocka_unit_test(a_busy_child_counts_as_the_cpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -123,7 +123,7 @@ def _lay_out(panels: dict[str, list[tuple[int, Curve]]], axis: str, names: list[
     figure = new_figure(across * _PANEL_INCHES[0], down * _PANEL_INCHES[1])
     figure.set_layout_engine("constrained")
     for place, title in enumerate(titles, 1):
-        axes = figure.add_subplot(down, across, place)
+        axes = figure.add_subplot(down, across, place, sharex=next(iter(figure.axes), None))
         _draw(axes, title, panels[title], names)
         label = "seconds since the first row" if axis == "time" else _printable(axis)
         axes.set_xlabel(label, size=9, parse_math=False)
