@@ -6,7 +6,6 @@
 #include "store/saver.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -134,10 +133,11 @@ static void a_loader_outlasts_the_removal_of_its_checkpoint(void **state)
 
 static void assert_refused(rc_store *store, const char *path, const char *text, size_t length)
 {
-    FILE *file = fopen(path, "w");
-    assert_non_null(file);
-    assert_int_equal(fwrite(text, 1, length, file), length);
-    assert_int_equal(fclose(file), 0);
+    rc_file file;
+    assert_int_equal(rc_os_file_open(path, RC_OPEN_APPEND, &file), RC_OK);
+    assert_int_equal(rc_os_file_truncate(file, 0), RC_OK);
+    assert_int_equal(rc_os_file_write(file, text, length), RC_OK);
+    rc_os_file_close(&file);
     rc_index index;
     rc_status status = rc_index_read(store, "a", &index);
     assert_true(status == RC_ERR_PARSE || status == RC_ERR_UNSUPPORTED);

@@ -167,6 +167,21 @@ CASES = {
         "a = A(); a.x = [1]; b = {'k': 3}",
         "a.x.tolist() == [3]",
     ),
+    "exceptions with arguments of their own": (
+        "class E(OSError):\n    def __init__(self, code): super().__init__(code, 'no'); self.x = 1"
+        "\na = E(5)",
+        "(type(a), a.errno, a.args, a.x) == (E, 5, (5, 'no'), 1)",
+    ),
+    "wrappers": (
+        "class A:\n    def __getattr__(self, name): return getattr(self.inner, name)\n"
+        "class B(dict): __getattr__ = dict.__getitem__\na, b = A(), B(k=1); a.inner = b; b.n = 2",
+        "a.k == 1 and a.n == 2",
+    ),
+    "cycles through sets": (
+        "class A:\n    def __hash__(self): return hash(self.key)\n"
+        "a, b = A(), A(); a.key, b.key = (1, 2), 'b'; a.near, b.near = {b}, {a: 1}",
+        "b in a.near and b.near[a] == 1",
+    ),
     "weak references": (
         "import weakref\nclass A: pass\na = A(); a.me = weakref.ref(a); b = weakref.proxy(a)\n"
         "c = weakref.ref(A()); d = weakref.WeakValueDictionary(k=a)",

@@ -174,6 +174,13 @@ def test_no_file_is_changed(kernel, tmp_path):
     assert (tmp_path / "map").read_bytes() == b"1"
 
 
+def test_an_object_that_is_replaced_still_writes_its_last_data(kernel):
+    kernel.cells("import dbm.dumb; db = None", "%reclaim checkpoint closed")
+    kernel.cells("db = dbm.dumb.open('db'); db['k'] = 'a'; db.sync(); db['k'] = 'longer'")
+    kernel.run("%reclaim restore closed")
+    assert kernel["db, dbm.dumb.open('db', 'r')['k']"] == (None, b"longer")
+
+
 def test_what_does_not_fit_beside_the_old_state_is_refused_first(kernel):
     kernel.cells("a = np.ones(200 << 17)", "%reclaim checkpoint large", "a[0] = later = 2")
     with_guard = f"reclaim.guard({kernel['reclaim.guard(True).use'] + 150 * MIB})"

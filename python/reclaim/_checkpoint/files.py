@@ -24,6 +24,10 @@ def _target(event: str, arguments: tuple[Any, ...]) -> object:
     return None if event == "os.remove" and arguments[1] != -1 else arguments[0]
 
 
+def _overwrites(event: str, arguments: tuple[Any, ...]) -> bool:
+    return bool(arguments[2] & os.O_TRUNC) if event == "open" else event != "os.mkdir"
+
+
 def _is_importing() -> bool:
     """Modules write their caches as they load, with or without us."""
     frame: FrameType | None = sys._getframe()
@@ -37,7 +41,8 @@ def _is_importing() -> bool:
 class Protection:
     """Files that the code has made itself, such as temporary ones, are its own to change."""
 
-    def __init__(self) -> None:
+    def __init__(self, may_overwrite: bool = False) -> None:
+        self._may_overwrite = may_overwrite
         self._made: set[str] = set()
 
     def call(self, function: Callable[[], _Value]) -> _Value:
@@ -54,11 +59,15 @@ class Protection:
         path = os.path.realpath(os.fsdecode(target))
         if not os.path.exists(path):
             self._made.add(path)
-        elif event != "os.mkdir" and (event != "open" or arguments[2] & os.O_TRUNC):
-            is_data = os.path.isfile(path) or os.path.isdir(path)  # and not /dev/null
-            if is_data and not self._is_made(path) and not _is_importing():
-                verb = "overwrite" if event in ("open", "os.truncate", "os.rename") else "remove"
-                raise Refused(f"its code would {verb} {path}")
+        elif event in ("os.remove", "shutil.rmtree"):
+            self._check("remove", path)
+        elif _overwrites(event, arguments) and not self._may_overwrite:
+            self._check("overwrite", path)
+
+    def _check(self, verb: str, path: str) -> None:
+        is_data = os.path.isfile(path) or os.path.isdir(path)  # and not /dev/null
+        if is_data and not self._is_made(path) and not _is_importing():
+            raise Refused(f"its code would {verb} {path}")
 
     def _is_made(self, path: str) -> bool:
         parent = os.path.dirname(path)

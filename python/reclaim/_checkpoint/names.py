@@ -10,6 +10,7 @@ from typing import Any
 
 from reclaim import _bytecode, _core, _frontend
 from reclaim._checkpoint.files import Refused
+from reclaim._checkpoint.instances import ATOMS
 from reclaim._checkpoint.pickler import Unsavable
 
 # What Python, IPython and editors bind.
@@ -17,7 +18,6 @@ _NOT_THE_USERS = re.compile(
     r"_exit_code|__(name|doc|package|loader|spec|builtins?|file|cached|path|session|annotate"
     r"|(conditional_)?annotations|warningregistry|vsc_ipynb_file)__"
 )
-_ATOMS = (type(None), bool, int, float, str)
 _RUN_AT_LOAD = (
     *("__setstate__", "__new__", "__hash__", "__eq__", "__getattr__", "__setattr__"),
     *("__setitem__", "__reduce__", "__reduce_ex__"),
@@ -53,7 +53,7 @@ def in_loading_order(values: dict[str, Any]) -> list[str]:
 
     def rank(name: str) -> int:
         kind = type(values[name])
-        if kind in _ATOMS or issubclass(kind, types.ModuleType):
+        if kind in ATOMS or issubclass(kind, types.ModuleType):
             return 0
         if issubclass(kind, (type, types.FunctionType, types.BuiltinFunctionType)):
             return 1
@@ -64,7 +64,7 @@ def in_loading_order(values: dict[str, Any]) -> list[str]:
 
 def _steps(value: Any) -> Iterator[tuple[str, Any]]:
     if issubclass(type(value), dict):
-        yield from ((f"[{key!r}]", item) for key, item in dict.items(value) if type(key) in _ATOMS)
+        yield from ((f"[{key!r}]", item) for key, item in dict.items(value) if type(key) in ATOMS)
     elif type(value) in (list, tuple):
         yield from ((f"[{at}]", item) for at, item in enumerate(value[:_MOST_SEARCHED]))
     elif not issubclass(type(value), types.ModuleType):
@@ -78,7 +78,7 @@ def _path_to(culprit: object, name: str, value: object) -> str | None:
         for step, item in _steps(holder):
             if item is culprit:
                 return path + step
-            if type(item) not in _ATOMS and id(item) not in seen:
+            if type(item) not in ATOMS and id(item) not in seen:
                 seen.add(id(item))
                 pending.append((path + step, item))
     return None
@@ -94,7 +94,7 @@ def cause(error: BaseException) -> str:
 
 def why_skipped(name: str, value: object, error: Exception, culprit: object) -> str:
     if isinstance(error, RecursionError) or isinstance(error.__cause__, RecursionError):
-        return "it is nested too deeply for pickle; sys.setrecursionlimit() allows more"
+        return "it is nested too deeply for pickle"
     text = cause(error)
     native = re.fullmatch(r"TypeError: cannot pickle '(.+)' object", text)
     if not native and not isinstance(error, Unsavable):

@@ -4,7 +4,6 @@ of a kind. Checkpoints refer to this file's public functions by name.
 
 from __future__ import annotations
 
-import copyreg
 import importlib
 import sys
 import weakref
@@ -70,11 +69,6 @@ def sentinel(kind: type, module: str, name: str) -> Any:
         return imported(module, name)
     except (ImportError, AttributeError):
         return object.__new__(kind)
-
-
-def is_stateless(reduced: Reduced) -> bool:
-    is_plain = reduced[0] is vars(copyreg)["__newobj__"] and len(reduced[1]) == 1
-    return is_plain and all(part is None for part in reduced[2:])
 
 
 class _Gone:

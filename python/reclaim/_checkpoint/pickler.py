@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copyreg
 import functools
 import importlib
 import io
@@ -16,7 +15,7 @@ from typing import Any
 import cloudpickle
 
 from reclaim import _core
-from reclaim._checkpoint import definitions, objects
+from reclaim._checkpoint import definitions, instances, objects
 from reclaim._checkpoint.buffers import Saving
 from reclaim.frameworks import pickling
 from reclaim.frameworks.pickling.base import Reduced
@@ -80,7 +79,10 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             handle = objects.global_of(*home)
             if handle and issubclass(kind, handle) and kind not in (io.BytesIO, io.StringIO):
                 return functools.partial(Pickler._refuse, what=what)
-        return Pickler._pass if kind in self.dispatch_table else Pickler._instance
+        if kind in self.dispatch_table:
+            return Pickler._pass
+        amendments = instances.amendments(kind)
+        return lambda self, value: self._instance(value, amendments)
 
     def _pass(self, value: object) -> Any:
         return NotImplemented
@@ -104,7 +106,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return theirs
         return definitions.reduce_class(kind, self.buffers, theirs)
 
-    def _instance(self, value: Any) -> Any:
+    def _instance(self, value: Any, amendments: list[Callable[[Reduced], Reduced]]) -> Any:
         if issubclass(type(value), types.ModuleType):  # a lazy one, as many large libraries have
             name = _core.instance_dict(value).get("__name__", "")
             if sys.modules.get(name) is value:
@@ -112,8 +114,12 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         reduced = value.__reduce_ex__(PROTOCOL)
         if isinstance(reduced, str):
             return self._global(value, reduced)
-        home = self._home(value) if objects.is_stateless(reduced) else None
-        return (objects.sentinel, (type(value), *home)) if home else reduced
+        if instances.is_bare(reduced) and all(part is None for part in reduced[2:]):
+            home = self._home(value)
+            return (objects.sentinel, (type(value), *home)) if home else reduced
+        for amend in amendments:
+            reduced = amend(reduced)
+        return reduced
 
     def _global(self, value: Any, name: str) -> Any:
         """It asks to be looked up by name, but a new kernel won't have that name."""
@@ -124,7 +130,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return definitions.reduce_cached(value)
         if not _core.instance_dict(value) and type(value).__module__ != module:
             raise Unsavable(f"a {type(value).__name__} that was defined here")
-        return vars(copyreg)["__newobj__"], (type(value),), vars(value)
+        return instances.NEW_OBJECT, (type(value),), vars(value)
 
     def _home(self, value: object) -> tuple[str, str] | None:
         """The module and name of a global that is this very object."""

@@ -80,8 +80,8 @@ def _let_go(namespace: dict[str, Any], later: list[str], former: dict[str, Any])
         former.clear()
         return _release.free().dropped
 
-    # An object that removes its file as it goes would take it from its restored copy.
-    return Protection().call(free)
+    # An object may write its last data as it goes, but not take a file from its restored copy.
+    return Protection(may_overwrite=True).call(free)
 
 
 def _refuse_if_short(name: str, short: list[room.Shortage], free_first: bool) -> None:

@@ -311,7 +311,7 @@ rc_status rc_os_folder_sync(const char *path)
 {
     rc_file folder;
     rc_status status = open_with(path, O_RDONLY | O_DIRECTORY, &folder);
-    if (status == RC_OK)
+    if (folder.handle >= 0)
         status = rc_os_file_sync(folder);
     rc_os_file_close(&folder);
     return status;
