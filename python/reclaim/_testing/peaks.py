@@ -28,10 +28,10 @@ class Peaks(NamedTuple):
 
 def _entry(path: Path, name: str, entry: object) -> Peaks:
     if isinstance(entry, dict) and all(field in entry for field in Peaks._fields):
-        peaks = Peaks(*(entry[field] for field in Peaks._fields))
-        if all(peak is None or (type(peak) is int and peak >= 0) for peak in peaks):
-            return peaks
-    raise UsageError(f"in {path}, {name} needs {' and '.join(Peaks._fields)}, as whole numbers.")
+        sizes = [entry[field] for field in Peaks._fields]
+        if all(n is None or (type(n) in (int, float) and 0 <= n < 2**63) for n in sizes):
+            return Peaks(*(None if n is None else int(n) for n in sizes))
+    raise UsageError(f"in {path}, {name} needs {' and '.join(Peaks._fields)}, as numbers.")
 
 
 def read(path: Path) -> dict[str, Peaks]:
@@ -44,7 +44,8 @@ def read(path: Path) -> dict[str, Peaks]:
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         raise UsageError(f"{path} is not a baseline that --reclaim-save wrote.")
     if content.get("version") != _VERSION:
-        raise UsageError(f"{path} has version {content.get('version')!r}: upgrade reclaim.")
+        cure = "upgrade reclaim, or record it again"
+        raise UsageError(f"{path} has version {content.get('version')!r}, not {_VERSION}: {cure}.")
     if not isinstance(content.get("tests"), dict):
         raise UsageError(f'{path} has no "tests".')
     return {name: _entry(path, name, entry) for name, entry in content["tests"].items()}

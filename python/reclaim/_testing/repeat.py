@@ -40,10 +40,20 @@ def names_of(item: Any) -> Callable[[], dict[str, Any]]:
     return lambda: {**getattr(getattr(item, "module", None), "__dict__", {}), **values}
 
 
-def _ends_a_finished_fixture(finalizer: object) -> bool:
-    if not isinstance(finalizer, functools.partial):
-        return False
-    return getattr(getattr(finalizer.func, "__self__", None), "cached_result", True) is None
+def _fixture_ended_by(finalizer: object) -> Any:
+    method = finalizer.func if isinstance(finalizer, functools.partial) else None
+    owner = getattr(method, "__self__", None)
+    return owner if type(owner).__name__ == "FixtureDef" else None
+
+
+def _trim(finalizers: list[object], length: int) -> None:
+    """Each run has pytest add finalizers for fixtures that have ended, or that have one already."""
+    if len(finalizers) > length:
+        known = set(map(_fixture_ended_by, finalizers[:length]))
+        added = ((end, _fixture_ended_by(end)) for end in finalizers[length:])
+        finalizers[length:] = [
+            end for end, own in added if own is None or (own.cached_result and own not in known)
+        ]
 
 
 @contextlib.contextmanager
@@ -57,19 +67,23 @@ def repeating(
     __tracebackhide__ = True
     state, stash, hooks = item.session._setupstate, dict(item.stash._storage), item.ihook
     lists = [(each, len(each)) for each in (item.user_properties, item.own_markers)]
-    wider = [(each._finalizers, len(each._finalizers)) for each in _wider_fixtures(item).values()]
-    renews_self = not hasattr(getattr(item, "obj", None), "hypothesis")  # which refuses a new one
+    ends = [each._finalizers for each in _wider_fixtures(item).values()]
+    ends += [state.stack[node][0] for node in state.stack if node is not item]
+    wider = [(each, len(each)) for each in ends]
+    test = vars(item).get("_obj")
+    renews_self = hasattr(test, "__self__") and not hasattr(test, "hypothesis")  # which refuses it
 
     def tear_down() -> None:
         __tracebackhide__ = True
         state.teardown_exact(item.parent)
-        if renews_self and vars(item).pop("_instance", None) is not None:
+        if renews_self:
+            vars(item).pop("_instance", None)
             item._obj = None
         item.stash._storage.update(stash)  # tmp_path deletes what it will need again
         for each, length in lists:
             del each[length:]
-        for each, length in wider:  # one is added for each fixture that was built on them
-            each[length:] = [end for end in each[length:] if not _ends_a_finished_fixture(end)]
+        for each, length in wider:
+            _trim(each, length)
 
     def run() -> Any:
         __tracebackhide__ = True

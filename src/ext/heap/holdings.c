@@ -30,16 +30,23 @@ typedef struct {
     amount *gains;
 } view;
 
+static bool refuse(rc_status status)
+{
+    rc_ext_raise(status);
+    return false;
+}
+
 static void add(amount *sum, amount more, int sign)
 {
     for (int part = 0; part < PARTS; part++)
         sum->in[part] += sign * more.in[part];
 }
 
-static const amount *ledger_find(const ledger *book, uint64_t key)
+static amount *ledger_find(const ledger *book, uint64_t key)
 {
     uint32_t at = rc_table_get(&book->index, key);
-    return at == RC_TABLE_ABSENT ? NULL : (const amount *)book->amounts.items + at;
+    return at == RC_TABLE_ABSENT || !book->amounts.items ? NULL
+                                                         : (amount *)book->amounts.items + at;
 }
 
 static amount ledger_get(const ledger *book, uint64_t key)
@@ -50,12 +57,12 @@ static amount ledger_get(const ledger *book, uint64_t key)
 
 static bool ledger_add(ledger *book, uint64_t key, amount more)
 {
-    uint32_t at = rc_table_get(&book->index, key);
-    if (at != RC_TABLE_ABSENT) {
-        add((amount *)book->amounts.items + at, more, 1);
+    amount *entry = ledger_find(book, key);
+    if (entry) {
+        add(entry, more, 1);
         return true;
     }
-    amount *entry = rc_array_push(&book->amounts, sizeof *entry);
+    entry = rc_array_push(&book->amounts, sizeof *entry);
     if (entry)
         *entry = more;
     return entry && rc_table_set(&book->index, key, (uint32_t)book->amounts.count - 1);
@@ -99,16 +106,16 @@ static bool view_open(PyObject *heap, PyObject *labels, view *look)
 {
     *look = (view){.heap = (rc_heap *)heap, .labels = labels};
     if (strcmp(Py_TYPE(heap)->tp_name, "reclaim._core.Heap") != 0)
-        return rc_ext_raise(RC_ERR_INVALID);
+        return refuse(RC_ERR_INVALID);
     const rc_forest *forest = rc_heap_forest(look->heap);
     if (!forest)
         return false;
     if (PyList_GET_SIZE(labels) + PyList_GET_SIZE(look->heap->keys) < look->heap->roots.count)
-        return rc_ext_raise(RC_ERR_INVALID);
+        return refuse(RC_ERR_INVALID);
     look->totals = calloc((size_t)look->heap->graph.count + 1, sizeof *look->totals);
     look->gains = calloc((size_t)look->heap->graph.count + 1, sizeof *look->gains);
     if (!look->totals || !look->gains)
-        return PyErr_NoMemory();
+        return refuse(RC_ERR_NOMEM);
     rc_heap_each_size(look->heap, add_size, look->totals);
     for (uint32_t i = forest->reached; i-- > 0;) {
         rc_node node = forest->order[i];
@@ -135,7 +142,7 @@ static bool record(const view *look, ledger *objects, ledger *names, ledger *typ
             ok = ledger_add(types, (uintptr_t)Py_TYPE(object), (amount){{[COUNT] = 1}}) &&
                  (!objects || ledger_add(objects, object_key(object), look->totals[node]));
     }
-    return ok || PyErr_NoMemory();
+    return ok || refuse(RC_ERR_NOMEM);
 }
 
 static void holdings_dealloc(PyObject *self)
