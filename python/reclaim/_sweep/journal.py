@@ -13,7 +13,8 @@ from collections.abc import Container
 from typing import Any
 
 from reclaim._errors import UsageError
-from reclaim._logs.log import Writer, say
+from reclaim._logs.errors import say
+from reclaim._logs.log import Writer
 from reclaim._logs.read import read
 from reclaim._measure import GpuUsage, HostUsage
 from reclaim._sweep.trials import OUTCOMES, Trial

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from reclaim._errors import UsageError, clear_frames, suggest
-from reclaim._logs.log import say
+from reclaim._logs.errors import say
 from reclaim._sweep import grid, identity, runners
 from reclaim._sweep.attempt import Job
 from reclaim._sweep.isolate import load_loky
