@@ -12,10 +12,11 @@
 #define LONGEST_INTERVAL_NS (1000 * MS)
 #define LONGEST_ROW_NS (10000 * MS)
 #define DEFAULT_GRACE_NS (3000 * MS)
-#define KILL_PATIENCE_NS (10000 * MS)
+#define KILL_PATIENCE_NS (30000 * MS)
 
 enum {
     PRICE = 290,             /* the interval, in costs of a sample: 0.35% of a core */
+    CALM_ROUNDS = 20,        /* of searching for processes to kill */
     COST_MEMORY = 16,        /* samples */
     ROWS_BEFORE_THIN = 6000, /* a row lasts this share of the run: the first 10 min are whole */
     FASTEST_BYTES_PER_NS = 4 /* about as fast as pages can be faulted in */
@@ -123,22 +124,22 @@ static uint64_t log_if_due(rc_run *run, pace *pacing)
     rc_run_add_rows(run);
     if (now_ns >= pacing->flush_ns || run->rows.is_stream) {
         rc_rows_flush_or_warn(&run->rows, "The command goes on.");
-        pacing->flush_ns = now_ns + rc_min(elapsed_ns / 8, LONGEST_INTERVAL_NS);
+        pacing->flush_ns = now_ns + rc_min(elapsed_ns / 4, LONGEST_INTERVAL_NS);
     }
     return pacing->row_ns + length_ns;
 }
 
 /* Stopping */
 
-/* Returns how many are alive. With `force`, those that we may not signal are left out. */
-static size_t end_members(rc_run *run, bool force)
+/* Returns how many are alive, less those that we may not signal. The newest go first. */
+static size_t end_members(rc_run *run, bool force, bool thorough)
 {
-    rc_tree_search(&run->tree);
+    rc_tree_search(&run->tree, thorough);
     size_t count = 0;
     const rc_member *members = run->tree.members.items;
-    for (size_t i = 0; i < run->tree.members.count; i++)
-        if (!members[i].process.state.ended)
-            count += rc_os_process_end(&members[i].process, force) != RC_ERR_DENIED;
+    for (size_t i = run->tree.members.count; i > 0; i--)
+        if (!members[i - 1].process.state.ended)
+            count += rc_os_process_end(&members[i - 1].process, force) != RC_ERR_DENIED;
     return count;
 }
 
@@ -149,7 +150,7 @@ static void give_grace(rc_run *run)
     uint64_t until_ns = rc_os_now_ns() + grace_ns;
     uint64_t most_bytes =
         rc_max(run->whole.now.bytes, run->limit_bytes.value) + run->limit_bytes.value / 10;
-    end_members(run, false);
+    end_members(run, false, true);
     do {
         rc_os_job_wait(&run->job, rc_os_now_ns() + SHORTEST_NS);
         rc_run_sample(run);
@@ -158,7 +159,7 @@ static void give_grace(rc_run *run)
 }
 
 /* A process may fork between being found and being killed. Its child then comes to us as an orphan,
- * so the search goes on until it twice finds nobody. */
+ * so the search goes on until it finds nobody, and we have no child left. */
 static void stop_tree(rc_run *run)
 {
     run->stopped_at_limit = true;
@@ -166,11 +167,13 @@ static void stop_tree(rc_run *run)
            rc_text_size(run->sure_bytes).text, rc_text_size(run->limit_bytes.value).text);
     give_grace(run);
     uint64_t until_ns = rc_os_now_ns() + KILL_PATIENCE_NS;
-    for (int calm = 0; calm < 2 && rc_os_now_ns() < until_ns;) {
+    for (int calm = 0; rc_os_now_ns() < until_ns;) {
         uint64_t reaped = run->job.reaped;
-        bool found = end_members(run, true) > 0;
-        rc_os_job_wait(&run->job, rc_os_now_ns() + (found ? MS : SHORTEST_NS));
+        bool found = end_members(run, true, calm % CALM_ROUNDS == CALM_ROUNDS - 1) > 0;
+        rc_os_job_wait(&run->job, rc_os_now_ns() + MS / 2);
         calm = found || run->job.reaped != reaped ? 0 : calm + 1;
+        if (calm >= CALM_ROUNDS && !rc_os_job_has_survivors())
+            break;
     }
     rc_run_sample(run);
 }
@@ -183,7 +186,7 @@ static bool is_over(rc_run *run)
         return true;
     if (run->whole.now.processes > 0)
         return false;
-    rc_tree_search(&run->tree);
+    rc_tree_search(&run->tree, true);
     return rc_tree_add_up(&run->tree, RC_UNKNOWN).processes == 0;
 }
 

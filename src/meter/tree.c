@@ -119,10 +119,12 @@ static void refresh_members(rc_tree *tree)
     tree->members.count = kept;
 }
 
-void rc_tree_search(rc_tree *tree)
+void rc_tree_search(rc_tree *tree, bool thorough)
 {
     refresh_members(tree);
-    scan(tree);
+    if (thorough)
+        scan(tree);
+    find_newcomers(tree);
 }
 
 rc_status rc_tree_start(rc_tree *tree, int64_t pid, bool is_fresh)

@@ -28,8 +28,9 @@ void rc_tree_free(rc_tree *tree);
 
 void rc_tree_sample(rc_tree *tree);
 
-/* Brings only the list of members up to date, by looking at every process on the machine. */
-void rc_tree_search(rc_tree *tree);
+/* Brings only the list of members up to date. A thorough search looks at every process on the
+ * machine, and is too slow to catch one that lives a millisecond. */
+void rc_tree_search(rc_tree *tree, bool thorough);
 
 rc_member *rc_tree_find(const rc_tree *tree, int64_t pid); /* NULL if it is no member */
 

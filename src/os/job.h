@@ -42,6 +42,10 @@ void rc_os_job_wait(rc_job *job, uint64_t until_ns);
 /* Whether a child of ours comes from the command. We may have been started with others. */
 bool rc_os_job_owns(int64_t pid);
 
+/* Whether any of the command's processes is certainly left, seen or not. For the very end: from
+ * here on, a signal to our whole group may reach the command twice. */
+bool rc_os_job_has_survivors(void);
+
 /* Returns, unless Ctrl-C ended the command: a shell leaves a loop only if its child died of it. */
 void rc_os_job_finish(const rc_job *job);
 

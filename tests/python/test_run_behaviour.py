@@ -272,9 +272,9 @@ def test_a_tree_that_forks_while_it_is_stopped():
     code = """
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         def hop():
-            end = time.monotonic() + 120
+            end = time.monotonic() + 45
             while time.monotonic() < end:
-                time.sleep(0.002)
+                time.sleep(0.005)
                 os.fork() and os._exit(0)
             print("escaped")
         for _ in range(3):

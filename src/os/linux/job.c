@@ -275,6 +275,12 @@ void rc_os_job_wait(rc_job *job, uint64_t until_ns)
              job->interrupted == before.interrupted);
 }
 
+bool rc_os_job_has_survivors(void)
+{
+    rc_witness_stop();
+    return !has_strangers && rc_procfs_has_children();
+}
+
 void rc_os_job_finish(const rc_job *job)
 {
     rc_witness_stop();
