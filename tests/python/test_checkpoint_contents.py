@@ -177,6 +177,11 @@ CASES = {
         "class B(dict): __getattr__ = dict.__getitem__\na, b = A(), B(k=1); a.inner = b; b.n = 2",
         "a.k == 1 and a.n == 2",
     ),
+    "frozen objects": (
+        "class A:\n    __slots__ = ('x',)\n    def __setattr__(self, *args): raise TypeError\n"
+        "a = A(); object.__setattr__(a, 'x', 1)",
+        "a.x == 1",
+    ),
     "cycles through sets": (
         "class A:\n    def __hash__(self): return hash(self.key)\n"
         "a, b = A(), A(); a.key, b.key = (1, 2), 'b'; a.near, b.near = {b}, {a: 1}",

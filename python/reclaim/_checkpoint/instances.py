@@ -46,7 +46,7 @@ def set_state(target: object, state: Any) -> None:
 
 
 def _wrapper(reduced: Reduced) -> Reduced:
-    """Asked for __setstate__ while it is still empty, its __getattr__ may recurse for ever."""
+    """While it is still empty, its __getattr__ may recurse for ever, and its __setattr__ refuse."""
     return (*reduced, set_state) if len(reduced) == 5 else reduced
 
 
@@ -72,7 +72,7 @@ def amendments(kind: type) -> list[Callable[[Reduced], Reduced]]:
     """Those that its instances need. A class that sees to its own pickling needs none."""
     own = {
         name
-        for name in ("__reduce__", "__reduce_ex__", "__init__", "__hash__")
+        for name in ("__reduce__", "__reduce_ex__", "__init__", "__hash__", "__setattr__")
         if type(_member(kind, name)) is FunctionType
     }
     if own & {"__reduce__", "__reduce_ex__"}:
@@ -81,5 +81,6 @@ def amendments(kind: type) -> list[Callable[[Reduced], Reduced]]:
         return [_exception] if "__init__" in own else []
     if _member(kind, "__setstate__"):
         return []
-    needs = (_hashed, "__hash__" in own), (_wrapper, _member(kind, "__getattr__"))
+    intercepts = _member(kind, "__getattr__") or "__setattr__" in own
+    needs = (_hashed, "__hash__" in own), (_wrapper, intercepts)
     return [amend for amend, is_needed in needs if is_needed]

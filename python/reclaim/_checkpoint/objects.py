@@ -5,10 +5,13 @@ of a kind. Checkpoints refer to this file's public functions by name.
 from __future__ import annotations
 
 import importlib
+import pickle
 import sys
 import weakref
 from collections.abc import Iterable
 from typing import Any
+
+import cloudpickle
 
 from reclaim import _core
 from reclaim._checkpoint.buffers import Loading, Saving
@@ -61,6 +64,17 @@ def homes(namespace: dict[str, Any], modules: Iterable[str]) -> Iterable[tuple[s
         names = _core.instance_dict(sys.modules.get(module))
         if names is not namespace and names.get("__spec__") and module not in _NO_HOMES:
             yield module, names
+
+
+def rehearse(name: str, value: object) -> None:
+    """Raises for an installed package's own object that pickles, and then doesn't load.
+
+    `import *` brings many objects that nobody meant to be pickled.
+    """
+    package = _core.instance_dict(sys.modules.get(str(type(value).__module__).partition(".")[0]))
+    is_installed = "-packages" in str(package.get("__file__"))
+    if is_installed and package.get(name) is value and not isinstance(value, type):
+        pickle.loads(cloudpickle.dumps(value))
 
 
 def sentinel(kind: type, module: str, name: str) -> Any:

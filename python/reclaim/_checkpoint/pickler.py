@@ -52,13 +52,13 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         known = known_objects(namespace, self.buffers)
         self.persistent_id = _core.persistent_id(known, self.buffers.add_bytes)
         self._ways: dict[int, tuple[type, Callable[[Pickler, Any], Any]]] = {}
-        self._singletons = {id(objects.global_of(*home)): home for home in objects.SINGLETONS}
+        self.singletons = {id(objects.global_of(*home)): home for home in objects.SINGLETONS}
         self._globals: dict[type, dict[int, tuple[str, str]]] = {}
 
     def reducer_override(self, value: Any) -> Any:
         self.latest, kind = value, type(value)
-        if id(value) in self._singletons:
-            return objects.imported, self._singletons[id(value)]
+        if id(value) in self.singletons:
+            return objects.imported, self.singletons[id(value)]
         if id(kind) not in self._ways:
             self._ways[id(kind)] = kind, self._choose(kind)
         return self._ways[id(kind)][1](self, value)

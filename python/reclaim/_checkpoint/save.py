@@ -82,6 +82,8 @@ class _Save:
         for name in names.in_loading_order(self.values):
             try:
                 pickler.buffers.caveat = None
+                if id(self.values[name]) not in pickler.singletons:
+                    objects.rehearse(name, self.values[name])
                 pickler.dump((name, self.values[name]))
                 if type(self.values[name]) is objects.Import:
                     self.caveats[name] = "it can't be saved, and will be imported again"
