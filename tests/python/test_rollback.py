@@ -1,6 +1,9 @@
 """Going back to an earlier cell, in a real kernel."""
 
 import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -577,9 +580,9 @@ print(growth)
 @pytest.mark.slow
 def test_five_thousand_cells_take_little_memory():
     """Beside a shell without the extension, as IPython keeps much for each cell itself."""
-    plain, loaded = (
-        int(python(f"OPENING = {opening!r}{MANY_CELLS}").split()[-1])
-        for opening in ("pass", "%load_ext reclaim")
-    )
+    scripts = (f"OPENING = {opening!r}{MANY_CELLS}" for opening in ("pass", "%load_ext reclaim"))
+    with ThreadPoolExecutor() as pool:
+        outputs = pool.map(subprocess.check_output, ([sys.executable, "-c", s] for s in scripts))
+    plain, loaded = (int(output.split()[-1]) for output in outputs)
     print(f"the extension added {(loaded - plain) / MIB:.1f} MiB")
     assert loaded - plain < 20 * MIB

@@ -87,8 +87,9 @@ class Journal:
         moment = self.timeline.add(self.view(), words, _STEPS + int(seconds * _STEPS_PER_SECOND))
         state = State(moment, {}, tuple(_runs.open_runs), Figures())
         last = self._last or state
+        state.random = dict(last.random)  # so that all cells share its keys
         for key, packed in generators.read_globals().items():
-            earlier = [last.random[key]] if key in last.random else []
+            earlier = [state.random[key]] if key in state.random else []
             state.random[key] = self.timeline.add_state(packed, *earlier)
         if state.random == last.random:
             state.random = last.random

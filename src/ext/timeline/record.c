@@ -4,8 +4,8 @@ enum {
     SMALL_BYTES = 64 << 10,
     TINY_BYTES = 256, /* such a copy is always made, and never dropped */
     MOST_COPY_BYTES = 8 << 20,
-    MANY_COPY_BYTES = 5 << 20,
-    FEWER_COPY_BYTES = 4 << 20,
+    MOST_OLD_BYTES = 2 << 20, /* in copies of values that names no longer have */
+    FEWER_OLD_BYTES = 3 << 19,
     NAME_STEPS = 4,
     BANDS = 33 /* of work, by powers of two */
 };
@@ -122,7 +122,8 @@ static rc_edition *add_edition(rc_record *record, rc_name *name)
 /* Drops the oldest copies of values that names no longer have. */
 static void drop_old_copies(rc_record *record)
 {
-    for (uint32_t i = 0; i < record->editions.count && record->copy_bytes > FEWER_COPY_BYTES; i++) {
+    for (uint32_t i = 0; i < record->editions.count && record->old_copy_bytes > FEWER_OLD_BYTES;
+         i++) {
         rc_edition *edition = rc_edition_at(record, i);
         if (edition->droppable) {
             edition->droppable = false;
@@ -309,7 +310,7 @@ bool rc_record_add(rc_recording *call, PyObject *words, uint64_t budget)
         if (name)
             name->mentioned = record->moment;
     }
-    if (record->copy_bytes > MANY_COPY_BYTES && record->old_copy_bytes > 0)
+    if (record->old_copy_bytes > MOST_OLD_BYTES)
         drop_old_copies(record);
     agenda plan = {0};
     bool ok = list_bindings(call, &plan) && note_unbound(record) && follow(call, &plan, budget);
