@@ -20,7 +20,7 @@ demo: .venv/demo.installed extension ## run the example notebook in a real kerne
 test: lint test-c test-python ## all that CI runs
 
 test-c: .venv/build.installed ## the C core's tests, under the sanitizers
-	tools/need-cmocka
+	tools/need cmocka
 	set -e; for kind in address,undefined thread; do \
 	    folder=build/$${kind%,*}; \
 	    $(CONFIGURE) -B $$folder -DRECLAIM_TESTS=ON -DRECLAIM_WERROR=ON \
@@ -30,15 +30,18 @@ test-c: .venv/build.installed ## the C core's tests, under the sanitizers
 	done
 
 test-python: .venv/test.installed extension ## real kernels, real PyTorch, a simulated GPU
+	-tools/need pkg-config c++ gfortran
 	$(BIN)/python -m pytest -n 2 --dist loadfile --timeout 600 $(TESTS)
 
 test-slow: .venv/test.installed extension ## long runs: installs, repeats, MPI, gigabytes
+	tools/need gfortran mpif90 tmux
 	$(BIN)/python -m pytest -m slow --timeout 1800 $(TESTS)
 
 test-libraries: .venv/libraries.installed extension ## real models, trainers, Dask and Optuna
 	$(BIN)/python -m pytest -m libraries --timeout 1800 $(TESTS)
 
 test-browser: .venv/browser.installed extension ## JupyterLab and report pages, in Chromium
+	tools/need chromium
 	$(BIN)/python -m pytest -m browser --timeout 900 $(TESTS)
 
 test-gpu: ## the GPU tests on a real device, with $(PYTHON)'s own PyTorch and no network
@@ -49,7 +52,7 @@ wheelhouse: ## fetch what test-gpu needs beyond PyTorch, for a machine with no n
 	    $(if $(FOR_PYTHON),--python-version $(FOR_PYTHON)) pip pytest ipykernel psutil
 
 lint: .venv/test.installed ## format, lint and type checks
-	tools/need-cmocka
+	tools/need cmocka
 	@clang-format --dry-run --Werror $(C_FILES)
 	ruff format --check -q .
 	ruff check -q .

@@ -6,13 +6,18 @@ In a notebook, start with ``%load_ext reclaim``; ``%reclaim help`` lists the com
 from __future__ import annotations
 
 import importlib
-from typing import Any
 
 __version__ = "0.1.0"
 
-# Each module is imported when one of its names is first used.
+# Each module is imported when one of its names is first used. __init__.pyi has them too.
 _NAMES = {
+    "_back.export": ("Export", "export"),
+    "_back.rollback": ("Rollback", "rollback"),
     "_cells": ("Cell", "cells"),
+    "_checkpoint.folder": ("CheckpointError",),
+    "_checkpoint.manage": ("checkpoints", "delete_checkpoint"),
+    "_checkpoint.restore": ("Restored", "restore"),
+    "_checkpoint.save": ("Saved", "checkpoint"),
     "_errors": ("UsageError",),
     "_experiment": ("Experiment",),
     "_explain.cycles": ("cycles",),
@@ -20,23 +25,20 @@ _NAMES = {
     "_explain.growth": ("growth",),
     "_explain.top": ("top",),
     "_explain.why": ("why",),
+    "_logs.experiments": ("experiments",),
+    "_logs.log": ("Log",),
+    "_logs.plot": ("plot",),
+    "_logs.read": ("read",),
+    "_logs.record": ("Record",),
     "_measure": ("GpuUsage", "HostUsage", "Measurement", "measure", "status"),
     "_oom": ("is_oom",),
     "_release": ("Balance", "Freed", "free"),
     "_report": ("Report",),
+    "_survive.fit": ("Fit", "fit_batch_size"),
     "_survive.guard": ("MemoryLimitError", "guard"),
-    "_survive.fit": ("fit_batch_size",),
     "_survive.retry": ("retry_on_oom",),
-    "_back.rollback": ("rollback",),
-    "_back.export": ("export",),
-    "_checkpoint.save": ("checkpoint",),
-    "_checkpoint.restore": ("restore",),
-    "_checkpoint.manage": ("checkpoints", "delete_checkpoint"),
-    "_logs.log": ("Log",),
-    "_logs.read": ("read",),
-    "_logs.plot": ("plot",),
-    "_logs.experiments": ("experiments",),
     "_sweep.sweep": ("sweep",),
+    "_sweep.trials": ("Trial", "Trials"),
     "_testing.asserts": ("assert_no_cycles", "assert_no_leaks"),
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
@@ -44,7 +46,7 @@ _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name == "callbacks":
         return importlib.import_module("reclaim.callbacks")
     if name not in _HOMES:

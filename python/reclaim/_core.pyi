@@ -6,6 +6,7 @@ from reclaim._core_leaks import *  # noqa: F403
 from reclaim._core_log import *  # noqa: F403
 from reclaim._core_store import *  # noqa: F403
 from reclaim._core_timeline import *  # noqa: F403
+from reclaim._core_track import *  # noqa: F403
 
 _Key = TypeVar("_Key", str, int)
 

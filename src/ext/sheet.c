@@ -1,7 +1,6 @@
 /* Sheet, and the phrases for sizes and times. */
 #include "ext/records.h"
 
-#include "ext/track.h"
 #include "text/reports.h"
 #include "text/units.h"
 
@@ -208,7 +207,7 @@ static PyMethodDef functions[] = {
 
 int rc_ext_add_sheet(PyObject *module)
 {
-    if (PyModule_AddType(module, &sheet_type) < 0 || rc_ext_add_track(module) < 0)
+    if (PyModule_AddType(module, &sheet_type) < 0)
         return -1;
     return PyModule_AddFunctions(module, functions);
 }

@@ -1,5 +1,5 @@
 /* Track and Curve: what a report keeps of a log's rows. */
-#include "ext/track.h"
+#include "ext/ext.h"
 
 #include "ext/records.h"
 #include "log/lap.h"

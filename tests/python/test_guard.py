@@ -114,6 +114,14 @@ def test_a_local_that_grew_is_named(guarded):
     assert "`rows` holds" in guarded.run("load()", fails=True).text
 
 
+def test_looking_for_what_grew_takes_little_memory_itself(guarded):
+    guarded.cells("%reclaim guard off", "older = [[]] * (60 << 20)")  # 60 million links to walk
+    guarded.limit = use(guarded) + 100 * MIB
+    guarded.run(f"%reclaim guard {guarded.limit}")
+    assert "`kept` has" in guarded.run(RUNAWAYS["small objects"], fails=True).text
+    assert overshoot(guarded) < 200 * MIB
+
+
 HONEST = {
     "untouched zeros": "a = np.zeros(8 << 30, np.uint8); b = bytes(4 << 30); a[::1 << 28] = 1",
     "churn": "for _ in range(15): a = np.ones(120 << 17) + 1; del a",

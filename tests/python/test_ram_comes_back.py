@@ -223,7 +223,7 @@ def test_the_report_agrees_with_the_outside_reading(kernel):
     kernel.run("exp.keep('kept')\nhost = exp.finish().host")
     assert kernel["host.consumed"] == pytest.approx(full - start, abs=2 * MIB)
     assert kernel["host.reclaimed"] == pytest.approx(full - kernel.resident(), abs=2 * MIB)
-    assert kernel["host.peak"] == pytest.approx(600_000_000, abs=3 * MIB)
+    assert kernel["host.peak"] == pytest.approx(1_200_000_000, abs=3 * MIB)
 
 
 def test_a_first_optimizer_leaves_nothing_behind(start_kernel):

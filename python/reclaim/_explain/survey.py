@@ -46,7 +46,8 @@ class Survey:
     """Use it in a `with` block, and let no object that it hands out outlive the block.
 
     With `since`, only memory that is newer than that counts. `held` is a list of our own, whose
-    references to its items are not to count. Nor are the names in `without`.
+    references to its items are not to count. Nor are the names in `without`. A snapshot that would
+    take more than `most_bytes` raises MemoryError.
     """
 
     heap: _core.Heap
@@ -61,9 +62,11 @@ class Survey:
         since: Baseline | None = None,
         held: list[Any] | None = None,
         without: Collection[str] = (),
+        most_bytes: int = 0,
     ) -> None:
         self._namespace, self._folding, self._caller = namespace, folding, caller
         self._since, self._held, self._without = since, held or [], without
+        self._most_bytes = most_bytes
         self._exit = contextlib.ExitStack()
         self.inspectors: list[Inspector] = []
 
@@ -107,6 +110,7 @@ class Survey:
                 self._describe,
                 self._folding,
                 self._since.pages if self._since else None,
+                self._most_bytes,
             )
         finally:
             roots.release()

@@ -34,6 +34,10 @@ def spare_bytes() -> int:
     )
 
 
+def _budget() -> int:
+    return max(1, spare_bytes())
+
+
 def _users_frames(frames: list[FrameType]) -> list[FrameType]:
     """Of `frames`, which go from the innermost outwards."""
     modules = ((frame, str(frame.f_globals.get("__name__"))) for frame in frames)
@@ -50,7 +54,7 @@ def survey(namespace: dict[str, Any], held: list[Any]) -> list[Held]:
     """Those that hold 1 MiB. Empty if finding out would take more memory than can be spared."""
     found = []
     try:
-        with Survey(namespace, FOLD_ALL, held=held) as heap:
+        with Survey(namespace, FOLD_ALL, held=held, most_bytes=_budget()) as heap:
             for roots, host, gpu in heap.heap.owners(MIB)[3:]:
                 if host + gpu >= MIB:
                     kinds = frozenset(heap.roots[root].kind for root in roots)
@@ -75,7 +79,10 @@ def _longest(frames: list[FrameType]) -> str:
 
 def _reached(namespace: dict[str, Any], caller: FrameType, least: int) -> dict[str, int]:
     """The RAM under each root. Not what deleting it frees: running code holds its operands too."""
-    with contextlib.suppress(MemoryError), Survey(namespace, FOLD_ALL, caller=caller) as look:
+    with (
+        contextlib.suppress(MemoryError),
+        Survey(namespace, FOLD_ALL, caller=caller, most_bytes=_budget()) as look,
+    ):
         return {
             look.label(root): size
             for (root, _), size in look.heap.trace("host", least)
@@ -90,7 +97,7 @@ def what_grew(frames: list[FrameType], grown: int) -> tuple[str, str | None]:
     if not frames or grown < MIB:
         return "", None
     namespace = _frontend.current().namespace(frames[0])
-    sizes = _reached(namespace, frames[0], grown // 8 + 1) if spare_bytes() else {}
+    sizes = _reached(namespace, frames[0], grown // 8 + 1)
     mentioned = {name for frame in frames for name in frame.f_code.co_names}
 
     def likeness(name: str) -> float:

@@ -13,7 +13,7 @@ from typing import Any
 
 from reclaim import frameworks
 from reclaim.frameworks.adapter import HOST
-from reclaim.frameworks.pytorch import _bytes_of
+from reclaim.frameworks.pytorch import bytes_of
 
 _WORDS_BYTES = 624 * 4
 _TORCH_WORDS = slice(24, 24 + 2 * _WORDS_BYTES)  # in its CPU state, each padded to 8 bytes
@@ -95,7 +95,7 @@ def _read(generator: Any) -> bytes:
     if hasattr(generator, "bit_generator"):
         return _pack(generator.bit_generator.state, kind)
     with sys.modules["torch"]._C.DisableTorchFunction():
-        return _pack(_bytes_of(generator.get_state()), str(generator.device))
+        return _pack(bytes_of(generator.get_state()), str(generator.device))
 
 
 def put_back(generator: Any, packed: bytes) -> Any:

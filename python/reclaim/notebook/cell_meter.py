@@ -13,7 +13,7 @@ from reclaim.notebook.events import CellListener
 MODES = ("auto", "all", "off")
 
 
-def _error_name(result: Any) -> str | None:
+def error_name(result: Any) -> str | None:
     for error in (result.error_before_exec, result.error_in_exec):
         if error is not None:
             return type(error).__name__
@@ -43,7 +43,7 @@ class CellMeter(CellListener):
             return
         fields = read_scope(scope.end)
         number = result.execution_count or self.shell.execution_count - 1
-        cell = _cells.Cell(**fields, number=number, error=_error_name(result))
+        cell = _cells.Cell(**fields, number=number, error=error_name(result))
         _cells.history.append(cell)
         if self.mode == "all" or (self.mode == "auto" and _core.is_notable(cell)):
             sheet = _core.Sheet()

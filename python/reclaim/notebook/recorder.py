@@ -12,7 +12,7 @@ from reclaim._back import journal
 from reclaim._back.journal import Journal, Step
 from reclaim._errors import contained
 from reclaim.notebook import frontend, holders, mark, outputs
-from reclaim.notebook.cell_meter import _error_name
+from reclaim.notebook.cell_meter import error_name
 from reclaim.notebook.events import CellListener
 
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -103,7 +103,7 @@ class Recorder(CellListener):
             notebook.follow_experiments(result)
         step = step or self._step(result.info)  # the cell that loads the extension
         step.number = number = result.execution_count or self.shell.execution_count - 1
-        step.error = _error_name(result)
+        step.error = error_name(result)
         with record.lock:
             record.catch_up(number)
             record.add(step)

@@ -1,30 +1,12 @@
 #include "ext/heap/objects.h"
 
+#include "ext/numpy_layout.h"
+
 enum {
     SPAN_LEAST_BYTES = 1024,
     SMALL_BLOCK_BYTES = 512, /* Python's allocator takes up to this, in steps of 16 bytes */
     WORD = sizeof(void *)
 };
-
-/* The beginnings of NumPy's structures, which are the same in versions 1 and 2. */
-typedef struct {
-    PyObject_HEAD
-    PyTypeObject *scalar_type;
-    char kind;
-} numpy_dtype;
-
-typedef struct {
-    PyObject_HEAD
-    char *data;
-    int dimensions;
-    Py_ssize_t *lengths;
-    Py_ssize_t *strides;
-    PyObject *base;
-    numpy_dtype *dtype;
-    int flags;
-} numpy_array;
-
-enum { NUMPY_OWNS_DATA = 0x4 };
 
 static const struct {
     const char *name;

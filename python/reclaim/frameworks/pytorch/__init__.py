@@ -11,7 +11,7 @@ from reclaim import _core
 from reclaim.frameworks.adapter import HOST, Adapter, Inspector, Keeper
 
 
-def _bytes_of(tensor: Any) -> bytes:
+def bytes_of(tensor: Any) -> bytes:
     """Without NumPy, which may not be installed."""
     import ctypes
 
@@ -117,7 +117,7 @@ class PyTorch(Adapter):
 
     def random_state(self) -> dict[int, bytes]:
         states = {device: each.get_state() for device, each in self._generators().items()}
-        return {device: _bytes_of(state) for device, state in states.items()}
+        return {device: bytes_of(state) for device, state in states.items()}
 
     def set_random_state(self, state: dict[int, bytes]) -> None:
         torch = self.library

@@ -9,7 +9,7 @@ import time
 from typing import Any
 
 from reclaim import _core
-from reclaim.frameworks.pytorch.heap import _backward_is_running
+from reclaim.frameworks.pytorch.heap import backward_is_running
 
 _SAMPLE_BYTES = 256
 
@@ -28,7 +28,7 @@ def _first_bytes(core: Any, parameter: Any, address: int) -> bytes:
 
 @functools.lru_cache(maxsize=1)
 def _is_racing(millisecond: int) -> bool:
-    return _backward_is_running()
+    return backward_is_running()
 
 
 def _data(core: Any, tensor: Any, learns: bool) -> list[Any]:

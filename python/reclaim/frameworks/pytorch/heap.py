@@ -30,7 +30,7 @@ _CHECKPOINT_PACK_HOOK = "_checkpoint_hook.__init__.<locals>.pack_hook"
 _MODULE_PARTS = ("_modules", "_parameters", "_buffers")
 
 
-def _backward_is_running() -> bool:
+def backward_is_running() -> bool:
     """On another thread. It frees saved tensors and sets gradients without the interpreter lock."""
     names = ("_engine_run_backward", "backward", "grad")
     return any(frame.f_code.co_name in names for frame in sys._current_frames().values())
@@ -123,7 +123,7 @@ class TorchInspector(Inspector):
         yield "._base", self.get(tensor, "_base")
         yield ".grad_fn", self.grad_fn_of(tensor)
         if self.get(tensor, "is_leaf") or self.get(tensor, "retains_grad"):  # else it warns
-            racing = self.get(tensor, "requires_grad") and _backward_is_running()
+            racing = self.get(tensor, "requires_grad") and backward_is_running()
             yield ".grad", None if racing else self.get(tensor, "grad")
 
     def _node_fields(self, kind: type) -> dict[str, Any]:
@@ -151,7 +151,7 @@ class TorchInspector(Inspector):
     def saved_by(self, node: Any) -> Iterator[tuple[str, Any]]:
         """Through _raw_saved_*: reading _saved_* would run a checkpointed forward pass again."""
         for name, getter in self._node_fields(type(node)).items():
-            if not name.startswith("_raw_saved_") or _backward_is_running():
+            if not name.startswith("_raw_saved_") or backward_is_running():
                 continue
             try:
                 saved = getter.__get__(node)

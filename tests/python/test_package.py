@@ -1,0 +1,27 @@
+"""The package's public names."""
+
+import inspect
+import re
+
+import reclaim
+from harness import ROOT, python
+
+
+def test_the_types_list_every_public_name_and_each_has_a_docstring():
+    stub = (ROOT / "python/reclaim/__init__.pyi").read_text()
+    assert sorted(re.findall(r" as (\w+)", stub)) == sorted([*reclaim.__all__, "callbacks"])
+    assert [name for name in dir(reclaim) if not inspect.getdoc(getattr(reclaim, name))] == []
+
+
+def test_importing_loads_nothing_more_and_starts_no_thread():
+    python("""
+        import os, sys
+        before = set(sys.modules)
+        import reclaim
+        assert {name for name in set(sys.modules) - before if "importlib" not in name} <= {
+            "reclaim", "__future__", "warnings"
+        }
+        [getattr(reclaim, name) for name in dir(reclaim)]
+        assert not {"torch", "numpy", "IPython", "pandas", "matplotlib"} & set(sys.modules)
+        assert len(os.listdir("/proc/self/task")) == 1
+    """)
