@@ -120,9 +120,9 @@ void rc_rounds_add(rc_rounds *rounds, uint64_t calls, uint64_t cost_ns, const rc
     }
 }
 
-static bool is_even(const rc_rounds *rounds, rc_gauge gauge, double mean)
+static bool is_even(const rc_rounds *rounds, rc_gauge gauge, size_t count, double mean)
 {
-    for (size_t i = 0; i < RC_RECENT_ROUNDS; i++) {
+    for (size_t i = 0; i < count; i++) {
         double own = rate(&rounds->recent[i], gauge);
         if (own < mean * (1 - EVEN_WITHIN) || own > mean * (1 + EVEN_WITHIN))
             return false;
@@ -146,7 +146,7 @@ double rc_rounds_leak(const rc_rounds *rounds, rc_gauge gauge)
     bool proven = rounds->risen[gauge] >= noise[gauge].proof;
     /* What has fallen may rise as far by chance, but hardly in step with the calls. */
     bool no_swing = rounds->risen[gauge] / SWING_FACTOR >= rounds->fallen[gauge] ||
-                    is_even(rounds, gauge, rate(&all, gauge));
+                    is_even(rounds, gauge, RC_RECENT_ROUNDS, rate(&all, gauge));
     return undiminished && proven && no_swing ? rate(&all, gauge) : 0;
 }
 
@@ -154,7 +154,10 @@ static bool has_verdict(const rc_rounds *rounds)
 {
     bool clean = true;
     for (rc_gauge gauge = 0; gauge < RC_GAUGE_COUNT; gauge++) {
-        if (rc_rounds_leak(rounds, gauge) > 0)
+        /* Chance can give a few rises in a row, so an uneven one has to last all the overtime. */
+        double latest = rate(rounds->recent, gauge);
+        size_t telling = RC_RECENT_ROUNDS - (rounds->count <= RC_RECENT_ROUNDS); /* not the first */
+        if (rc_rounds_leak(rounds, gauge) > 0 && is_even(rounds, gauge, telling, latest))
             return true;
         clean &= rounds->cleared[gauge];
     }

@@ -76,6 +76,7 @@ static void noise_is_no_leak_and_hides_none(void **state)
     (void)state;
     for (uint64_t seed = 0; seed < 2000; seed++) {
         assert_false(leaks((subject){RC_GAUGE_HEAP, 0, 0, MICROSECOND, 256 * RC_KIB, 0}, seed));
+        assert_false(leaks((subject){RC_GAUGE_HEAP, 0, 0, MICROSECOND, 4 * RC_MIB, 0}, ~seed));
         assert_false(leaks((subject){RC_GAUGE_HEAP, 0, 0, SECOND, 32 * RC_KIB, 0}, seed));
         assert_false(leaks((subject){RC_GAUGE_RESIDENT, 0, 0, SECOND, 4 * RC_MIB, 0}, seed));
         assert_true(leaks((subject){RC_GAUGE_HEAP, 100, 0, MICROSECOND, 32 * RC_KIB, 0}, seed));
