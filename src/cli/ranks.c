@@ -1,6 +1,7 @@
 #include "cli/ranks.h"
 
 #include "cli/words.h"
+#include "log/rank.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,15 +11,11 @@ enum { MOST_RANKS = 4096 }; /* a script may count RANK up for ever */
 /* A variable that we have too, with the same value, was only inherited. */
 static rc_reading rank_in(const rc_buffer *environment)
 {
-    /* Launchers nest, and the innermost comes first. */
-    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
-                                            "SLURM_PROCID"};
-    for (size_t i = 0; i < RC_COUNT(variables); i++) {
-        const char *value = rc_words_variable(environment, variables[i]);
-        const char *ours = getenv(variables[i]);
-        size_t digits = value ? strspn(value, "0123456789") : 0;
-        if (digits > 0 && digits < 10 && !value[digits] && (!ours || strcmp(ours, value) != 0))
-            return rc_known(strtoull(value, NULL, 10));
+    for (const char *const *name = rc_rank_variables; *name; name++) {
+        rc_reading rank = rc_rank_parse(rc_words_variable(environment, *name));
+        rc_reading ours = rc_rank_parse(getenv(*name));
+        if (rank.valid && (!ours.valid || ours.value != rank.value))
+            return rank;
     }
     return RC_UNKNOWN;
 }

@@ -4,18 +4,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char *const rc_rank_variables[] = {"RANK",      "OMPI_COMM_WORLD_RANK", "PMI_RANK",
+                                         "PMIX_RANK", "SLURM_PROCID",         NULL};
+
+rc_reading rc_rank_parse(const char *text)
+{
+    size_t digits = text ? strspn(text, "0123456789") : 0;
+    bool is_rank = digits > 0 && digits < 10 && !text[digits];
+    return is_rank ? rc_known(strtoull(text, NULL, 10)) : RC_UNKNOWN;
+}
+
 rc_reading rc_rank(void)
 {
-    /* Launchers nest, and the innermost comes first. */
-    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
-                                            "SLURM_PROCID"};
-    for (size_t i = 0; i < RC_COUNT(variables); i++) {
-        const char *text = getenv(variables[i]);
-        size_t digits = text ? strspn(text, "0123456789") : 0;
-        if (digits > 0 && digits < 10 && digits == strlen(text))
-            return rc_known(strtoull(text, NULL, 10));
-    }
-    return RC_UNKNOWN;
+    rc_reading rank = RC_UNKNOWN;
+    for (const char *const *name = rc_rank_variables; *name && !rank.valid; name++)
+        rank = rc_rank_parse(getenv(*name));
+    return rank;
 }
 
 void rc_rank_expand(rc_buffer *out, const char *pattern)

@@ -4,6 +4,12 @@
 
 #include "base/buffer.h"
 
+/* Launchers nest, and the innermost comes first. The list ends with NULL. */
+extern const char *const rc_rank_variables[];
+
+/* The value of one of those, or NULL. */
+rc_reading rc_rank_parse(const char *text);
+
 /* As torchrun, Open MPI, MPICH or SLURM set it in the environment. Unknown outside such a job. */
 rc_reading rc_rank(void);
 
