@@ -49,7 +49,7 @@ test-gpu: ## the GPU tests on a real device, with $(PYTHON)'s own PyTorch and no
 
 wheelhouse: ## fetch what test-gpu needs beyond PyTorch, for a machine with no network
 	$(PYTHON) -m pip download -q -d wheelhouse --only-binary :all: \
-	    $(if $(FOR_PYTHON),--python-version $(FOR_PYTHON)) pip pytest ipykernel psutil
+	    $(if $(FOR_PYTHON),--python-version $(FOR_PYTHON)) pip pytest ipykernel psutil cloudpickle xxhash
 
 lint: .venv/test.installed ## format, lint and type checks
 	tools/need cmocka

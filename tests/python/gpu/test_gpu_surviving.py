@@ -16,6 +16,7 @@ def step(size):
     return out, loss
 def largest(step, share):
     def fits(size):
+        optimizer.zero_grad(); optimizer.state.clear()  # each try starts as the search did
         torch.cuda.empty_cache(); torch.cuda.reset_peak_memory_stats()
         try: kept = step(size); kept = step(size)
         except torch.OutOfMemoryError: return False
