@@ -1,6 +1,8 @@
 """Give memory back without restarting the kernel, and measure time and memory exactly.
 
 In a notebook, start with ``%load_ext reclaim``; ``%reclaim help`` lists the commands.
+
+PYTEST_DONT_REWRITE: the package is a pytest plugin too, and may be imported before pytest starts.
 """
 
 from __future__ import annotations

@@ -1,12 +1,7 @@
+import os
 from collections.abc import Callable, Iterable
 from types import FrameType
-from typing import Any, Generic, TypeAlias, TypeVar
-
-from reclaim._core_leaks import *  # noqa: F403
-from reclaim._core_log import *  # noqa: F403
-from reclaim._core_store import *  # noqa: F403
-from reclaim._core_timeline import *  # noqa: F403
-from reclaim._core_track import *  # noqa: F403
+from typing import Any, Generic, NoReturn, TypeAlias, TypeVar
 
 _Key = TypeVar("_Key", str, int)
 
@@ -67,6 +62,8 @@ class Bindings(Generic[_Key]):
 
     def forget(self, key: _Key, /) -> None: ...
 
+# The guard
+
 NUDGE_SIGNAL: int
 
 def guard_start(limit: int, root: str, thread: int, /) -> None:
@@ -97,6 +94,8 @@ class BatchSearch:
     def report(self, size: int, peak: int | None, room: int, traffic: int, /) -> None: ...
     def is_flat(self) -> bool: ...
     def outcome(self) -> str: ...
+
+# Giving back, and the heap
 
 def trim_heap() -> None: ...
 def free_mkl_buffers(library: str, /) -> None:
@@ -170,3 +169,218 @@ def referent(weak: object, /) -> Any:
 
 def position_of(items: Iterable[Any], wanted: object, /) -> int | None:
     """By identity."""
+
+# The record of cells
+
+# The namespace, the names that the frontend has bound, and from frameworks/: the libraries' types
+# with their sorts, the telling private attributes, and what describes an object and a generator.
+_View: TypeAlias = tuple[
+    dict[str, Any],
+    dict[str, Any],
+    tuple[tuple[type, int], ...],
+    frozenset[str],
+    Callable[[Any], tuple[Any, ...]],
+    Callable[[Any], bytes],
+]
+
+class Timeline:
+    """A namespace over time. It keeps no object alive. See src/ext/timeline/record.h."""
+
+    def add(self, view: _View, words: list[str], budget: int, /) -> int:
+        """Records the present, and returns its moment."""
+
+    def confirm(self, view: _View, words: list[str], /) -> None: ...
+    def recall(
+        self, view: _View, moment: int, maybe_assigned: set[str], assigned: set[str], /
+    ) -> list[tuple[str, int, Any, list[tuple[Any, int]]]]:
+        """For each name that differs: a verdict, its value then, and its generators' states."""
+
+    def add_state(self, state: bytes, earlier: int = ..., /) -> int: ...
+    def state(self, number: int, /) -> bytes: ...
+
+# The fields of rc_cell_bar, in src/timeline/cell_chart.h.
+_Bar: TypeAlias = tuple[int, int | None, int | None, bool, bool, bool, bytes]
+
+def cell_chart(
+    title: str, limit_name: str, limit: int | None, bars: tuple[_Bar, ...], /
+) -> str: ...
+def system_ram_limit() -> int | None:
+    """The one that status() shows."""
+
+# Checkpoints
+
+_Value = TypeVar("_Value")
+
+class StoreError(Exception):
+    """Its arguments are the cause, and an errno or 0."""
+
+class Store:
+    """See src/store/. It has one checkpoint open at a time, from create() or open() to end()."""
+
+    def __init__(
+        self,
+        folder: bytes,
+        digest: Callable[[memoryview], bytes],
+        advance: Callable[[int], None],
+        pause: Callable[[], None],
+        /,
+    ) -> None: ...
+    def names(self) -> list[str]: ...
+    def remove(self, name: bytes, /) -> None: ...
+    def sweep(self, asked: bool, /) -> int: ...
+    def end(self) -> None: ...
+    def create(self, name: bytes, /) -> None: ...
+    def write(self, data: Any, /) -> None: ...
+    def cut(self) -> int: ...
+    def rewind(self) -> None: ...
+    def commit(self, about: str, /) -> int: ...
+    def open(self, name: bytes, /) -> tuple[str, int]:
+        """The line about it, and the length of its stream."""
+
+    def seek(self, position: int, /) -> None: ...
+    def read(self, count: int, /) -> bytes: ...
+    def readinto(self, target: Any, /) -> int: ...
+    def readline(self) -> NoReturn: ...
+    def verify(self, count: int, /) -> None: ...
+
+def persistent_id(
+    known: tuple[Any, ...], add_buffer: Callable[[Any], int], /
+) -> Callable[[Any], int | None]:
+    """For a pickler. It gives -1, -2 and so on for the known objects, and passes `add_buffer` the
+    bytes and bytearrays that are large or have views.
+    """
+
+def replace_items(target: dict[Any, Any], source: dict[Any, Any], /) -> None:
+    """In one step, which no interrupt, finalizer or other thread can divide."""
+
+def call_watched(
+    watcher: Callable[[str, tuple[Any, ...]], None], function: Callable[[], _Value], /
+) -> _Value:
+    """Meanwhile `watcher` hears this thread's audit events about files, and may raise."""
+
+def find_regions(extents: list[Any], /) -> tuple[list[tuple[int, int]], list[tuple[int, int, int]]]:
+    """See src/store/regions.h. An extent is its address, size, claim, and two things more.
+
+    It gives each extent's region and offset, and each region's address, size, and owner or -1.
+    """
+
+def address_of(buffer: Any, /) -> int: ...
+def memory_at(address: int, size: int, /) -> memoryview:
+    """The caller keeps that memory alive."""
+
+# Logs
+
+# The measured columns. Once for a log, if its GPUs sit idle: an ordinal, its % busy, and the CPU's.
+_Lap: TypeAlias = tuple[dict[str, Any], tuple[int, float, float] | None]
+
+class Writer:
+    """See src/log/writer.h, and log.h for a `measured` one.
+
+    What is refused raises ValueError, and a file that can't be opened OSError.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], measured: bool, signature: str | None = None, /
+    ) -> None: ...
+    @property
+    def path(self) -> str: ...
+    def row(self, plain_values: dict[str, Any], /) -> tuple[_Lap, str | None]:
+        """The text says why the row could not be written yet."""
+
+    def restart(self) -> None: ...
+    def close(self) -> str | None:
+        """The text says what was lost."""
+
+class Laps:
+    """See src/log/lap.h. It measures until it is dropped."""
+
+    def take(self) -> _Lap: ...
+
+def is_measured_column(name: str, /) -> bool: ...
+def check_names(plain_values: dict[str, Any], /) -> None:
+    """Raises ValueError for one that is not text, or is that of a measured column."""
+
+def is_starved(seconds: float, cpu_percent: float, gpu_busy_percent: float, /) -> bool: ...
+
+class CellReader:
+    """Converts a CSV file's cells. `point` decides only those that can be read both ways."""
+
+    saw_point: bool  # a number that needs a decimal point
+    saw_comma: bool
+    either: str | None  # the first such as "1,234"
+
+    def __init__(self, point: str, parse_json: Callable[[str], Any], /) -> None: ...
+    def row(self, names: tuple[str, ...], cells: list[str], /) -> dict[str, Any]: ...
+
+def unmark_json(parsed: Any, /) -> Any:
+    """Undoes what src/log/spell.h does to JSON, in place."""
+
+def cell_is_whole(column: str, cell: str, /) -> bool:
+    """See src/log/cell.h."""
+
+# Leak checks
+
+class Rounds:
+    """Calls a function in rounds until it is known to leak or not. See src/leak/rounds.h."""
+
+    def __init__(
+        self, calls: int, seconds: float, free_host: int | None, free_gpu: int | None, /
+    ) -> None: ...
+    def repeat(self, function: Callable[[], object], /) -> None:
+        """Makes the next round's calls."""
+
+    def read(self, objects: int, gpu_bytes: int, /) -> None:
+        """Reads the other gauges. That ends a round, if there were calls, and starts the next."""
+
+    def is_open(self) -> bool: ...
+    def is_closing(self) -> bool: ...
+    def calls(self) -> int: ...
+    def leaks(self) -> list[float]:
+        """What a call adds to each rc_gauge, or 0 unless that is a leak."""
+
+    def describe(self) -> str: ...
+
+class Holdings:
+    """See src/ext/heap/holdings.h. `labels` name the roots that are no namespace's entries."""
+
+    def __init__(self, heap: Heap, labels: list[str], /) -> None: ...
+    def gains(
+        self, heap: Heap, labels: list[str], excused: list[Any], least: int, /
+    ) -> tuple[
+        list[tuple[tuple[int, list[Any]], int, int]],  # each holder's path, RAM and GPU bytes
+        list[tuple[type, int]],  # how many more instances each type has
+        tuple[int, int],  # the bytes that `excused` gained, which count for no holder
+    ]: ...
+
+def gain_text(size: int, /) -> str: ...
+
+# Reports
+
+class Curve:
+    """One column of a Track. See src/meter/curve.h."""
+
+    first: float
+    last: float
+    low: float
+    mean: float
+    high: float
+
+    def points(self, most: int, /) -> list[tuple[float, float, float, float]]:
+        """Thins the curve for good. Each point's seconds, low, mean and high."""
+
+    def judge(self, limit: int | None, /) -> tuple[str, float, int, int | None]:
+        """For a size: the shape, rate, level and seconds left of src/meter/trend.h."""
+
+class Track:
+    """The rows of one run, in constant memory. See src/log/stint.h."""
+
+    start_time: float
+    seconds: float
+
+    def add(self, row: dict[str, Any], /) -> bool:
+        """False: the row belongs to another run."""
+
+    def curves(self) -> dict[str, Curve]:
+        """By column, for each that has held a number."""
+
+    def is_jumbled(self) -> bool: ...

@@ -21,7 +21,7 @@ _STICKY = (
 )
 
 
-def _broken_context(torch: PyTorch, ordinal: int) -> Iterator[Finding]:
+def broken_context(torch: PyTorch, ordinal: int) -> Iterator[Finding]:
     try:
         torch.library.cuda.default_stream(ordinal).query()  # it neither waits nor allocates
     except RuntimeError as error:
@@ -69,4 +69,4 @@ def _cache(torch: PyTorch, ordinal: int, training: bool) -> Iterator[Finding]:
 
 def findings(torch: PyTorch, training: bool) -> Iterator[Finding]:
     for ordinal in torch.devices():
-        yield from list(_broken_context(torch, ordinal)) or _cache(torch, ordinal, training)
+        yield from list(broken_context(torch, ordinal)) or _cache(torch, ordinal, training)
