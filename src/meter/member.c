@@ -75,8 +75,11 @@ static void take_memory(rc_member *member, const rc_process_memory *memory, uint
                         uint64_t *doubt_bytes)
 {
     uint64_t before_bytes = rc_share_resident(&member->share);
+    uint64_t own_bytes = member->share.counted[RC_PAGES_ANONYMOUS];
     *doubt_bytes += rc_share_update(&member->share, memory->bytes, faults * rc_os_page_bytes());
     uint64_t now_bytes = rc_share_resident(&member->share);
+    member->freed_bytes = rc_min(rc_excess(before_bytes, now_bytes),
+                                 rc_excess(own_bytes, member->share.counted[RC_PAGES_ANONYMOUS]));
     member->grown_bytes = rc_excess(now_bytes, before_bytes);
     member->ends_bytes = member->top_bytes = rc_max(before_bytes, now_bytes);
 }
@@ -90,7 +93,7 @@ bool rc_member_refresh(rc_member *member, uint64_t *doubt_bytes)
         return false;
     member->is_new = false;
     member->reported_bytes = member->counter_bytes.value;
-    member->grown_bytes = 0;
+    member->grown_bytes = member->freed_bytes = 0;
     member->ends_bytes = member->top_bytes = rc_share_resident(&member->share);
     member->top_is_exact = status == RC_OK && member->counter_bytes.valid;
     /* The mark of a program is 0 while it is being loaded, and when it ends. */

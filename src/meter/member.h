@@ -20,8 +20,9 @@ typedef struct {
 
     /* Since the sample before. */
     uint64_t grown_bytes;
-    uint64_t ends_bytes; /* the larger of its resident sizes then and now */
-    uint64_t top_bytes;  /* the highest that it is known to have been */
+    uint64_t freed_bytes; /* of the anonymous pages that counted as its own */
+    uint64_t ends_bytes;  /* the larger of its resident sizes then and now */
+    uint64_t top_bytes;   /* the highest that it is known to have been */
     bool top_is_exact;
 } rc_member;
 
@@ -44,10 +45,11 @@ void rc_member_take_post(rc_member *member, uint64_t peak_bytes);
 /* The kernel's counters are batched, so a peak wavers by up to so many bytes without a cause. */
 uint64_t rc_member_tolerance(void);
 
-/* How far it rose above both samples, in between. */
+/* How far it rose between the samples and fell back. A sample may have caught it on its way up. */
 static inline uint64_t rc_member_spike(const rc_member *member)
 {
-    return member->top_bytes - member->ends_bytes;
+    uint64_t above_both_bytes = member->top_bytes - member->ends_bytes;
+    return above_both_bytes ? above_both_bytes + member->freed_bytes : 0;
 }
 
 #endif

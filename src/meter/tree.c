@@ -170,6 +170,10 @@ static void walk_if_due(rc_tree *tree)
         doubt_bytes += rc_member_confirm(member_at(tree, i));
     rc_shares_favour_parents(&member_at(tree, 0)->share, tree->members.count, sizeof(rc_member));
     rc_share_sum after = sum_of_all(tree);
+    /* What the walk found may be pages that one member let go of, and that others still have. */
+    uint64_t found_bytes = rc_excess(rc_share_total(&after), rc_share_total(&before));
+    for (size_t i = 0; i < tree->members.count; i++)
+        member_at(tree, i)->freed_bytes = rc_excess(member_at(tree, i)->freed_bytes, found_bytes);
     rc_walks_record(&tree->walks, rc_share_total(&before), rc_share_total(&after),
                     rc_os_cpu_ns() - start_ns, rc_os_now_ns());
     tree->walks.doubt_bytes = doubt_bytes;
