@@ -43,12 +43,14 @@ void rc_run_add_rows(rc_run *run)
         .pid = run->job.pid,
         .name = rc_word_base(run->command[0]),
         .limit_bytes = run->ceiling_bytes,
+        .run_exact = run->end_ns ? rc_datum_flag(run->exact) : RC_NO_DATUM,
         .cards = &run->cards,
         .gpu = &run->gpu,
     };
     rc_rows_stamp(&run->rows);
     rc_rows_add(&run->rows, &subject, &run->whole);
     subject.is_rank = true;
+    subject.run_exact = RC_NO_DATUM;
     subject.gpu = NULL;
     rc_tally *ranks = run->ranks.items;
     for (size_t i = 0; i < run->ranks.count; i++) {

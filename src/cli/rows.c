@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { FIRST_COLUMNS = 13, CARD_COLUMNS = 4, NAME_BYTES = 40 };
+enum { FIRST_COLUMNS = 14, CARD_COLUMNS = 4, NAME_BYTES = 40 };
 
 typedef struct {
     rc_entry entries[FIRST_COLUMNS + CARD_COLUMNS * RC_MAX_GPUS];
@@ -57,6 +57,7 @@ static void put_host(row *out, const rc_row_subject *subject, const rc_tally *ta
     put(out, "processes", rc_datum_integer((int64_t)tally->now.processes));
     put(out, "virtual_bytes", size(tally->now.virtual_bytes));
     put(out, "limit_bytes", rc_datum_reading(subject->limit_bytes));
+    put(out, "run_exact", subject->run_exact);
     put(out, "time", time);
     put(out, "seconds", rc_datum_rounded(rc_tally_seconds(tally), 4));
     put(out, "cpu_percent", rc_datum_rounded(rc_tally_cpu_percent(tally), 1));

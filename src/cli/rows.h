@@ -21,6 +21,7 @@ typedef struct {
     const char *name;
     bool is_rank;
     rc_reading limit_bytes;
+    rc_datum run_exact; /* known only for the last row */
     const rc_cards *cards;
     rc_gpu_tally *gpu; /* NULL leaves the GPU columns empty */
 } rc_row_subject;

@@ -107,8 +107,12 @@ static int launch(rc_run *run)
     bool searched = error == ENOENT && !strchr(run->command[0], '/');
     rc_say("can't run %s: %s.", run->command[0], searched ? "command not found" : strerror(error));
     rc_run_sample(run);
+    run->end_ns = run->whole.now_ns;
     rc_run_add_rows(run);
     rc_rows_close(&run->rows);
+    /* An earlier run's summary must not pass for this one's. All that was measured is our fork. */
+    run->whole.peak = (rc_tree_figures){0};
+    rc_summary_save(&run->summary, run);
     rc_os_job_finish(&run->job);
     return run->job.status;
 }

@@ -190,6 +190,8 @@ bool rc_summary_open(rc_summary_file *file, const char *pattern)
     rc_rank_expand(&file->path, pattern);
     if (file->path.failed)
         return refuse(file, rc_status_text(RC_ERR_NOMEM));
+    if (strcmp(pattern, "-") == 0)
+        return refuse(file, "for standard output, write /dev/stdout");
     file->is_stream = rc_os_path_is_stream(file->path.data);
     if (file->is_stream) {
         int error = rc_os_stream_open(file->path.data, &file->stream);

@@ -37,7 +37,7 @@ def until(condition):
         time.sleep(0.02)
 def be_seen(rows=2):
     now = time.time()
-    until(lambda: sum(float(row[7]) > now for row in logged()) >= rows)
+    until(lambda: sum(float(row[8]) > now for row in logged()) >= rows)
 def fork(work):
     pid = os.fork()
     if not pid:

@@ -51,7 +51,10 @@ def test_commands_are_found_as_a_shell_finds_them():
     ]:
         done = reclaim("run", "--summary=s.json", name)
         assert done.returncode == status and cause in done.stderr
-    assert not Path("s.json").exists()
+        summary = json.loads(Path("s.json").read_text())  # not the one before it
+        assert (summary["exit"], summary["host_peak_bytes"]) == (status, None)
+        assert summary["command"] == [name] and 0 <= summary["seconds"] < TIMEOUT
+    assert reclaim("run", "--summary=-", "true").returncode == 125 and not Path("-").exists()
     Path("plain").chmod(0o755)
     assert reclaim("run", "./plain").returncode == 5
 

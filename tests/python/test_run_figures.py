@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 
 from harness import MIB, ROOT
+from reclaim._command import series
+from reclaim._command.summary import table
 from running import RECLAIM, program, read_rows, reclaim, run
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -44,6 +46,15 @@ def test_a_spike_is_logged_where_it_happened():
     assert rows[-1]["processes"] == "0" and {row["scope"] for row in rows} == {"tree"}
 
 
+@pytest.mark.parametrize("child", [False, True])
+def test_the_report_calls_a_peak_exact_when_the_summary_does(child):
+    code = f"take(20); be_seen(); kept = take(2); be_seen(); {child} and os.system('true')"
+    result = run(program(code), "--interval=20ms")
+    assert result.summary["exact"] is not child and "false" in {r["exact"] for r in result.rows}
+    assert {row["run_exact"] for row in result.rows[:-1]} == {""}
+    assert ("or more" in table(series.load({"log.csv": None})[0]).text()) is child
+
+
 SCOPES = """
     import reclaim, resource
     with reclaim.measure():
@@ -68,8 +79,9 @@ def test_a_counter_that_another_tool_restarts_is_not_called_exact():
     assert peak_mib(result) > 40 and result.summary["exact"] is False
 
 
-def test_a_spike_in_a_child_comes_on_top_of_its_parent():
-    child = program("be_seen(); take(50); be_seen()")
+@pytest.mark.parametrize("spike", ["take(50)", "part = take(30); be_seen(); take(20); del part"])
+def test_a_spike_in_a_child_comes_on_top_of_its_parent(spike):
+    child = program(f"be_seen(); {spike}; be_seen()")
     result = run(program(f"held = take(60); os.spawnv(os.P_WAIT, sys.executable, {child})"))
     assert 110 < peak_mib(result) < 140 and result.summary["exact"] is False
 
@@ -88,7 +100,7 @@ WORKERS = """
     for _ in range(10):
         fork(work)
     until(lambda: sum(name.startswith("ready") for name in os.listdir()) == 10)
-    until(lambda: int(logged()[-1][10]) > {least} * MIB)
+    until(lambda: int(logged()[-1][11]) > {least} * MIB)
     be_seen(5)
     open("done", "w").close()
     for _ in range(10):

@@ -16,6 +16,8 @@ _LONGEST_ROW = 8 << 20
 def _pieces(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
     """Whole rows that can be read by themselves, and what to add to their lines' numbers."""
     piece = file.read(PIECE_BYTES)
+    if b'"reclaim-summary"' in piece[:64]:
+        raise UsageError("it is a summary, which is for reclaim compare. Report takes a --log.")
     first = piece[: piece.find(b"\n") + 1]
     is_csv = not first.startswith(b"{")
     header = first if is_csv else b""

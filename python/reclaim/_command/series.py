@@ -46,6 +46,11 @@ class Series:
         peaks = (self.figure(f"{pool}{kind}_bytes", "high") for kind in ("", "_peak"))
         return max((peak for peak in peaks if peak is not None), default=None)
 
+    @property
+    def is_exact(self) -> bool:
+        """A row may miss a spike that stayed below an earlier peak, yet the run's peak stands."""
+        return self.figure("run_exact" if "run_exact" in self.curves else "exact", "low") != 0
+
     @cached_property
     def cards(self) -> list[int]:
         """Those that it used: a log of `run` has columns for all of the machine's."""
@@ -116,8 +121,6 @@ def _read(path: str, rank: int | None, skipped: list[str], shared: bool = False)
             return found
         return (os.path.isfile(path) and _read(path, rank, [], shared=True)) or found
     cause = "its rows have no host_bytes"
-    if "host_peak_bytes" in row:
-        cause = "it is a summary, which is for reclaim compare"
     raise UsageError(f"{path} is not a log of reclaim run --log or reclaim.Log: {cause}.")
 
 

@@ -124,7 +124,7 @@ _COLUMNS: list[tuple[str, str, Callable[[Series], str]]] = [
     ("took", "r", lambda s: _long_text(s.track.seconds)),
     ("CPU", "r", lambda s: _percent(s, "cpu_percent")),
     ("virtual", "r", _virtual_peak),
-    ("RAM peak", "r", lambda s: peak_text(s.peak(), s.figure("exact", "low") != 0)),
+    ("RAM peak", "r", lambda s: peak_text(s.peak(), s.is_exact)),
     ("at end", "r", _end),
     ("trend", "l", lambda s: _verdict_text(s.verdicts["RAM"])),
     ("GPU peak", "r", _gpu_peak),

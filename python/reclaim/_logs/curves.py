@@ -15,7 +15,8 @@ from reclaim._logs.rows import names_in
 Row = Mapping[str, Any]
 
 _COUNTERS = ("cell", "epoch", "step", "iteration")
-_BOOKKEEPING = {"time", "rank", "processes", "virtual_bytes", "limit_bytes"}  # `reclaim run`'s
+# `reclaim run`'s
+_BOOKKEEPING = {"time", "rank", "processes", "virtual_bytes", "limit_bytes", "run_exact"}
 _SPLIT = re.compile(r"(train|val|valid|eval|test)[_/](.+)")
 _GPU = re.compile(r"gpu(\d+)_(.*?)_?(bytes|percent)")
 _HOST = {
