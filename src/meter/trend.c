@@ -200,10 +200,14 @@ static climb measure_climb(series floor, const test *way)
         least = smaller(least, rises[i]);
         most = larger(most, rises[i]);
     }
-    bool even = most <= 3 * least; /* a large step beside a leak is no part of its rate */
+    /* Neither the time before a leak began is part of its rate, nor a large step beside it, which
+     * may fall into two parts. */
+    bool even = most <= 3 * least;
+    const double *last = &rises[way->parts - 3];
+    double lately = smaller(last[0], smaller(last[1], last[2]));
     return (climb){
         .least_rise_bytes = least * (double)way->parts,
-        .bytes_per_second = even ? slope_from(floor, from) : least / width,
+        .bytes_per_second = even ? slope_from(floor, from) : lately / width,
         .even = even,
         .kept_up = rises[way->parts - 1] >=
                    smaller(way->kept_share * rises[0], STEADY_SHARE * rises[way->parts - 2]),

@@ -151,7 +151,7 @@ static void leaks_are_found_with_their_rate(void **state)
         {"noisy", noisy_leak, 0, 20},
         {"steps", leak_in_steps, 6, 40},
         {"after a warm-up", leak_after_warm_up, 0.01, 0.45},
-        {"late", late_leak, 0, 0.5},
+        {"late", late_leak, 0, 0.61},
         {"under teeth", leak_under_teeth, 5, 12},
         {"under bursts", leak_under_bursts, 8, 14},
         {"with a spike", leak_with_a_spike, 0.05, 0.95},
