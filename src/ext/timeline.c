@@ -10,7 +10,7 @@ typedef struct {
 
 static PyObject *timeline_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
-    if (!rc_links_open())
+    if (!rc_collections_load() || !rc_links_open())
         return NULL;
     PyObject *self = PyType_GenericNew(type, args, keywords);
     if (!self)

@@ -52,6 +52,11 @@ SMALL = [
     "datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC)",
     "pathlib.Path('a/b')",
     "'x' * 10_000",
+    "collections.OrderedDict(b=[1], a=collections.OrderedDict())",
+    "collections.Counter('aab')",
+    "collections.defaultdict(list, loss=[0.5])",
+    "[collections.deque([(1, 2), 3], maxlen=4), collections.deque()]",
+    "Point(1, [Point(2, 3)])",
 ]
 
 
@@ -64,11 +69,26 @@ def names(values, *stems):
 
 
 def test_small_values_come_back(kernel):
-    number = kernel.run(f"import datetime, pathlib\n{bind('x', SMALL)}{bind('y', SMALL)}").number
+    kernel.run("import collections, datetime, pathlib\nPoint = collections.namedtuple('P', 'x y')")
+    number = kernel.run(bind("x", SMALL) + bind("y", SMALL)).number
     kernel.cells(bind("x", ["'other'"] * len(SMALL)), f"del {', '.join(names(SMALL, 'y'))}")
     assert back(kernel, number) == ([], names(SMALL, "x", "y"), [])
     for i, value in enumerate(SMALL):
         assert kernel[f"x{i} == y{i} == ({value}) and repr(x{i}) == repr(({value}))"], value
+
+
+def test_a_collection_that_a_copy_would_falsify_is_stale(kernel):
+    number = kernel.run(
+        """
+        import collections
+        moved, marked = collections.OrderedDict(a=1, b=2), collections.Counter('a')
+        moved.move_to_end('a')
+        marked.note = 1
+        own = collections.defaultdict(lambda: 1)
+        """
+    ).number
+    kernel.run("moved = marked = own = None")
+    assert back(kernel, number) == ([], [], ["marked", "moved", "own"])
 
 
 def test_values_that_compare_equal_are_told_apart(kernel):
@@ -134,12 +154,17 @@ CHANGES = [
     ("np.zeros(8 << 20)", "x += 1"),
     ("np.zeros(8 << 20)", "x[-1] = 1"),
     ("np.zeros((9, 9))[:, 1]", "x[4] = 1"),
+    ("pickle.loads(pickle.dumps(np.zeros(5000), 4))", "x[1234] = 1"),
+    ("pickle.loads(pickle.dumps(np.zeros((50, 99)), 5))", "x[12, 34] = 1"),
+    ("np.ma.array([1, 2])", "x[0] = np.ma.masked"),
     ("[np.zeros(3)]", "x[0][1] = 1"),
     ("Thing()", "x._hidden = 1"),
     ("Thing", "x.rate = 1"),
     ("Slotted()", "x.value = 2"),
     ("collections.deque([1])", "x.append(2)"),
     ("collections.Counter('aa')", "x['a'] += 1"),
+    ("collections.OrderedDict(a=1, b=2)", "x.move_to_end('a')"),
+    ("collections.defaultdict(list)", "x['a'].append(1)"),
     ("argparse.Namespace(lr=1)", "x.lr = 2"),
     ("types.SimpleNamespace(lr=1)", "x.lr = 2"),
     ("iter([1, 2])", "next(x)"),
@@ -151,7 +176,8 @@ CHANGES = [
 def test_a_change_in_place_is_stale_and_left_alone(kernel):
     xs, aliases = names(CHANGES, "x"), names(CHANGES, "alias")
     values = (f"alias{i} = {value}" for i, (value, _) in enumerate(CHANGES))
-    number = kernel.run(f"import argparse, collections, types\n{CLASSES}{bind('x', values)}").number
+    imports = "import argparse, collections, pickle, types"
+    number = kernel.run(f"{imports}\n{CLASSES}{bind('x', values)}").number
     changes = (re.sub(r"\b(x|alias)\b", rf"\g<1>{i}", c) for i, (_, c) in enumerate(CHANGES))
     after = kernel.run("\n".join(changes)).number
     looks = f"[(id(x), repr(x)[-99:]) for x in ({', '.join(xs)})]"

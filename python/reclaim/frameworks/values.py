@@ -39,7 +39,7 @@ _BUILT_IN = (
 # Other private attributes of a library's objects are passed over, as reading fills their caches.
 TELLING_ATTRIBUTES = frozenset(
     ("_modules", "_parameters", "_buffers", "_data", "_mask", "_ndarray", "_pa_array", "_value")
-)
+) | {"_num_yielded"}  # how far a DataLoader's iterator has come
 
 
 @functools.lru_cache(maxsize=1)

@@ -1,12 +1,13 @@
 /* Each value is a tag and a word. The word is the value itself, a length, or a link's index; bytes
- * or items follow a length. A mutable container has its address before its items. */
+ * or items follow a length. A mutable container has its address before its items. Just before
+ * the items, a collection has its setting, and a named tuple its class. */
 #include "ext/timeline/copy.h"
 
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/table.h"
 
-enum { MOST_DEPTH = 32, MOST_INTEGER_BYTES = 1024 };
+enum { MOST_DEPTH = 32, MOST_INTEGER_BYTES = 1024, MOST_INNER_ITEMS = 256 };
 
 typedef enum {
     TAG_INTEGER = PyUnicode_4BYTE_KIND + 1, /* below it, text with that many bytes a character */
@@ -14,12 +15,14 @@ typedef enum {
     TAG_BYTES,
     TAG_LINK,
     TAG_TUPLE,
+    TAG_NAMED_TUPLE,
     TAG_FROZENSET,
     TAG_AGAIN, /* a container that came earlier */
     TAG_BYTEARRAY,
     TAG_LIST,
     TAG_DICT,
-    TAG_SET
+    TAG_SET,
+    TAG_COLLECTION /* plus an rc_collection */
 } tag;
 
 struct rc_copy {
@@ -136,11 +139,21 @@ static tag tag_of(PyObject *container)
 {
     if (PyAnySet_CheckExact(container))
         return PyFrozenSet_CheckExact(container) ? TAG_FROZENSET : TAG_SET;
-    if (PyTuple_CheckExact(container))
-        return TAG_TUPLE;
+    if (PyTuple_Check(container))
+        return PyTuple_CheckExact(container) ? TAG_TUPLE : TAG_NAMED_TUPLE;
+    if (rc_collection_of(container) != RC_NO_COLLECTION)
+        return (tag)(TAG_COLLECTION + rc_collection_of(container));
     if (PyList_CheckExact(container))
         return TAG_LIST;
     return PyDict_CheckExact(container) ? TAG_DICT : TAG_BYTEARRAY;
+}
+
+/* A collection that is better linked to: inside a small value, a long one would spoil the copy. */
+static bool is_left_out(const writer *out, PyObject *value)
+{
+    return rc_collection_of(value) != RC_NO_COLLECTION &&
+           ((out->depth > 0 && PyObject_Length(value) > MOST_INNER_ITEMS) ||
+            !rc_collection_is_ordinary(value));
 }
 
 /* NOLINTBEGIN(misc-no-recursion): MOST_DEPTH bounds it */
@@ -157,10 +170,17 @@ static bool put_items(writer *out, PyObject *container, tag kind)
         return put(out, PyByteArray_AS_STRING(container), (size_t)Py_SIZE(container));
     if (kind == TAG_SET || kind == TAG_FROZENSET)
         return Py_TYPE(container)->tp_traverse(container, put_visited, out) == 0;
+    if (kind == TAG_COLLECTION + RC_DEQUE) {
+        PyObject *items = PySequence_List(container);
+        bool listed = items && put_items(out, items, TAG_LIST);
+        Py_XDECREF(items);
+        PyErr_Clear();
+        return listed;
+    }
     bool ok = true;
     PyObject *key;
     PyObject *value;
-    if (kind == TAG_DICT)
+    if (PyDict_Check(container))
         for (Py_ssize_t at = 0; ok && PyDict_Next(container, &at, &key, &value);)
             ok = put_value(out, key) && put_value(out, value);
     else
@@ -169,11 +189,24 @@ static bool put_items(writer *out, PyObject *container, tag kind)
     return ok;
 }
 
+static bool put_setting(writer *out, PyObject *container, tag kind)
+{
+    if (kind == TAG_NAMED_TUPLE)
+        return put_value(out, (PyObject *)Py_TYPE(container));
+    if (kind < TAG_COLLECTION)
+        return true;
+    PyObject *setting = rc_collection_setting(container);
+    bool ok = setting && put_value(out, setting);
+    Py_XDECREF(setting);
+    PyErr_Clear();
+    return ok;
+}
+
 static bool put_value(writer *out, PyObject *value)
 {
     if (rc_is_atom(value))
         return put_atom(out, value);
-    if (!rc_is_plain_container(value))
+    if (!rc_is_plain_container(value) || is_left_out(out, value))
         return put_link(out, rc_link_to(out->sorts, value));
     tag kind = tag_of(value);
     uint64_t address = (uintptr_t)value;
@@ -186,7 +219,7 @@ static bool put_value(writer *out, PyObject *value)
         !(put(out, &address, sizeof address) && rc_table_set(&out->written, address, 0)))
         return false;
     out->depth++;
-    bool ok = put_items(out, value, kind);
+    bool ok = put_setting(out, value, kind) && put_items(out, value, kind);
     out->depth--;
     return ok;
 }
@@ -247,6 +280,17 @@ static PyObject *take_text(reader *in, tag kind, size_t length)
     return text;
 }
 
+static int append(PyObject *container, PyObject *item)
+{
+    if (PyList_Check(container))
+        return PyList_Append(container, item);
+    if (PySet_Check(container))
+        return PySet_Add(container, item);
+    PyObject *none = PyObject_CallMethod(container, "append", "(O)", item);
+    Py_XDECREF(none);
+    return none ? 0 : -1;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): it goes as deep as the writer did */
 static PyObject *take_value(reader *in);
 
@@ -258,9 +302,9 @@ static PyObject *fill(reader *in, PyObject *container, size_t length)
         PyObject *second = first && PyDict_Check(container) ? take_value(in) : NULL;
         int status = -1;
         if (second)
-            status = PyDict_SetItem(container, first, second);
+            status = PyObject_SetItem(container, first, second);
         else if (first && !PyDict_Check(container))
-            status = (PyList_Check(container) ? PyList_Append : PySet_Add)(container, first);
+            status = append(container, first);
         Py_XDECREF(first);
         Py_XDECREF(second);
         if (status < 0)
@@ -279,8 +323,31 @@ static PyObject *take_immutable(reader *in, tag kind, size_t length)
     return made;
 }
 
+static PyObject *take_named_tuple(reader *in, size_t length)
+{
+    PyObject *type = take_value(in);
+    PyObject *items = type ? take_immutable(in, TAG_TUPLE, length) : NULL;
+    PyObject *made = NULL;
+    if (items)
+        made = PyObject_CallMethod((PyObject *)&PyTuple_Type, "__new__", "OO", type, items);
+    Py_XDECREF(type);
+    Py_XDECREF(items);
+    return made;
+}
+
+static PyObject *new_collection(reader *in, tag kind)
+{
+    PyObject *setting = take_value(in);
+    PyObject *made =
+        setting ? rc_collection_new((rc_collection)(kind - TAG_COLLECTION), setting) : NULL;
+    Py_XDECREF(setting);
+    return made;
+}
+
 static PyObject *new_mutable(reader *in, tag kind, size_t length)
 {
+    if (kind >= TAG_COLLECTION)
+        return new_collection(in, kind);
     if (kind == TAG_BYTEARRAY)
         return PyByteArray_FromStringAndSize(take(in, length), (Py_ssize_t)length);
     if (kind == TAG_LIST)
@@ -331,6 +398,8 @@ static PyObject *take_value(reader *in)
     case TAG_TUPLE:
     case TAG_FROZENSET:
         return take_immutable(in, kind, word);
+    case TAG_NAMED_TUPLE:
+        return take_named_tuple(in, word);
     case TAG_AGAIN:
         return take_again(in, word);
     default:

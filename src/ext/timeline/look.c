@@ -60,7 +60,8 @@ static void let_go(rc_array *array)
 /* Where in the queue it is already, if it is. Whether equal tuples are one object means nothing. */
 static uint32_t meet(rc_looker *looker, PyObject *object)
 {
-    if (looker->queue.count == 0 || Py_REFCNT(object) == 1 || PyTuple_CheckExact(object))
+    if (looker->queue.count == 0 || Py_REFCNT(object) == 1 || PyTuple_CheckExact(object) ||
+        rc_is_named_tuple(object))
         return RC_TABLE_ABSENT;
     if (object == *(PyObject **)looker->queue.items)
         return 0;
@@ -220,6 +221,16 @@ static bool add_library_instance(rc_looker *looker, PyObject *object)
     return dict != NULL;
 }
 
+static bool add_collection(rc_looker *looker, PyObject *collection)
+{
+    PyObject *setting = rc_collection_setting(collection);
+    if (setting)
+        add_item(looker, setting);
+    add_word(looker, rc_collection_is_ordinary(collection));
+    Py_XDECREF(setting);
+    return setting != NULL;
+}
+
 static bool add_described(rc_looker *looker, PyObject *object)
 {
     PyObject *description = PyObject_CallOneArg(looker->describe, object);
@@ -255,8 +266,8 @@ static bool add_contents(rc_looker *looker, PyObject *object, rc_sort sort)
         rc_look_at_buffer(looker, object, sort.base);
         break;
     case RC_SORT_ARRAY:
-        rc_look_at_array(looker, object);
-        break;
+        rc_look_at_array(looker, object); /* a subclass may have more, such as a mask */
+        return !rc_type_has_dict(sort.type) || add_library_instance(looker, object);
     case RC_SORT_ITERATOR:
         rc_digest_bytes(&looker->digest, object + 1,
                         (size_t)sort.base->tp_basicsize - sizeof *object);
@@ -296,6 +307,8 @@ static bool add_object(rc_looker *looker, PyObject *object)
     if (sort.name != RC_SORT_CONSTANT && !rc_is_plain_container(object))
         add_word(looker, (uintptr_t)object);
     gather(looker, object);
+    if (rc_collection_of(object) != RC_NO_COLLECTION && !add_collection(looker, object))
+        return false;
     return add_contents(looker, object, sort);
 }
 

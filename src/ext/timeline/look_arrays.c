@@ -19,21 +19,41 @@ static rc_strided items_of(const numpy_array *array)
                         array->strides};
 }
 
-/* Only memory that NumPy owns is read. A file's pages would become resident, or may be gone, and
- * so may a view's after resize(refcheck=False). */
+/* An unpickled array lies in bytes or a bytearray, perhaps behind a memoryview. */
+static rc_strided items_of_bytes(PyObject *base)
+{
+    PyObject *owner = base;
+    if (PyMemoryView_Check(base)) {
+        owner = PyObject_GetAttrString(base, "obj"); /* it fails once the view is released */
+        PyErr_Clear();
+        Py_XDECREF(owner); /* the view holds it */
+    }
+    if (owner && PyBytes_CheckExact(owner))
+        return (rc_strided){PyBytes_AS_STRING(owner), (size_t)Py_SIZE(owner), 0, NULL, NULL};
+    if (owner && PyByteArray_CheckExact(owner))
+        return (rc_strided){PyByteArray_AS_STRING(owner), (size_t)Py_SIZE(owner), 0, NULL, NULL};
+    return (rc_strided){0};
+}
+
+/* Only memory that NumPy or Python owns is read. A file's pages would become resident, or may be
+ * gone, and so may a view's after resize(refcheck=False). */
 static bool is_readable(rc_looker *looker, const numpy_array *array, const rc_strided *items)
 {
-    const numpy_array *owner = array;
-    while (!(owner->flags & NUMPY_OWNS_DATA)) {
-        if (!owner->base || rc_sort_of(&looker->sorts, owner->base).name != RC_SORT_ARRAY)
-            return false;
-        owner = (const numpy_array *)owner->base;
-    }
-    if (owner == array)
+    if (array->flags & NUMPY_OWNS_DATA)
         return true;
+    const numpy_array *owner = array;
+    while (!(owner->flags & NUMPY_OWNS_DATA) && owner->base &&
+           rc_sort_of(&looker->sorts, owner->base).name == RC_SORT_ARRAY)
+        owner = (const numpy_array *)owner->base;
+    rc_strided owned = {0};
+    if (owner->flags & NUMPY_OWNS_DATA)
+        owned = items_of(owner);
+    else if (owner->base)
+        owned = items_of_bytes(owner->base);
+    if (!owned.data)
+        return false;
     const char *start[2];
     const char *end[2];
-    rc_strided owned = items_of(owner);
     rc_strided_span(&owned, &start[0], &end[0]);
     rc_strided_span(items, &start[1], &end[1]);
     return (uintptr_t)start[0] <= (uintptr_t)start[1] && (uintptr_t)end[1] <= (uintptr_t)end[0];

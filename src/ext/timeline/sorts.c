@@ -85,7 +85,7 @@ void rc_sorts_classify(const rc_sorts *sorts, PyTypeObject *type, rc_sort *out)
     out->base = type;
     if (rc_type_is_the_notebooks(type) && PyType_IS_GC(type))
         out->name = RC_SORT_OWN_INSTANCE;
-    else if (type->tp_dictoffset || type->tp_flags & Py_TPFLAGS_MANAGED_DICT)
+    else if (rc_type_has_dict(type))
         out->name = RC_SORT_LIBRARY_INSTANCE;
     else
         out->name = RC_SORT_OPAQUE;

@@ -2,7 +2,7 @@
 #ifndef RC_EXT_TIMELINE_SORTS_H
 #define RC_EXT_TIMELINE_SORTS_H
 
-#include "ext/ext.h"
+#include "ext/timeline/collections.h"
 
 typedef enum {
     /* Python gives the types of these; see reclaim/frameworks/values.py. */
@@ -56,6 +56,11 @@ bool rc_constant_is_plain(PyObject *constant);
 
 bool rc_type_is_the_notebooks(PyTypeObject *type);
 
+static inline bool rc_type_has_dict(const PyTypeObject *type)
+{
+    return type->tp_dictoffset || type->tp_flags & Py_TPFLAGS_MANAGED_DICT;
+}
+
 /* Whether it is its value and nothing more, so that an equal one would do as well. */
 static inline bool rc_is_atom(PyObject *object)
 {
@@ -67,7 +72,8 @@ static inline bool rc_is_atom(PyObject *object)
 static inline bool rc_is_plain_container(PyObject *object)
 {
     return PyList_CheckExact(object) || PyDict_CheckExact(object) || PyTuple_CheckExact(object) ||
-           PyAnySet_CheckExact(object) || PyByteArray_CheckExact(object);
+           PyAnySet_CheckExact(object) || PyByteArray_CheckExact(object) ||
+           rc_collection_of(object) != RC_NO_COLLECTION || rc_is_named_tuple(object);
 }
 
 #endif
