@@ -23,6 +23,7 @@ _TEXTS = (
     *("DefaultCPUAllocator: can't allocate memory", "DefaultCPUAllocator: not enough memory"),
     *("std::bad_alloc", "RESOURCE_EXHAUSTED: Out of memory", "RESOURCE_EXHAUSTED: Failed to alloc"),
 )
+_MOST_LINKS = 10
 _REQUEST = re.compile(r"to allocate ([\d.]+) ?(bytes|[KMGTP]iB)")
 
 
@@ -46,6 +47,18 @@ def is_oom(error: BaseException) -> bool:
 
 def is_gpu_oom(error: BaseException) -> bool:
     return is_oom(error) and any(text in message_of(error) for text in _GPU_TEXTS)
+
+
+def gpu_oom_behind(error: BaseException) -> BaseException | None:
+    """`error` if a GPU ran out of memory, or else the one that a library has wrapped in it."""
+    link: BaseException | None = error
+    for _ in range(_MOST_LINKS):
+        if link is None or is_gpu_oom(link):
+            return link
+        if is_oom(link):  # it has said all that in its own words, as retry_on_oom's does
+            break
+        link = link.__cause__ or (None if link.__suppress_context__ else link.__context__)
+    return None
 
 
 def requested_bytes(error: BaseException) -> int | None:

@@ -8,7 +8,7 @@ from typing import Any
 from reclaim import _core
 from reclaim._core import size_text
 from reclaim._measure import GpuUsage, measure
-from reclaim._oom import message_of, requested_bytes
+from reclaim._oom import gpu_oom_behind, message_of, requested_bytes
 from reclaim._results import Printout
 from reclaim._survive import holders
 
@@ -49,6 +49,13 @@ def _label(row: holders.Held) -> str:
     return " + ".join([name for name in row.names if name != _TRACEBACK] or row.names)
 
 
+def _request_in(error: BaseException) -> tuple[int | None, int | None]:
+    """Its device and its size."""
+    error = gpu_oom_behind(error) or error
+    named = re.search(r"GPU (\d+)", message_of(error))
+    return int(named[1]) if named else None, requested_bytes(error)
+
+
 def explain(box: list[BaseException], namespace: dict[str, Any], assigned: set[str]) -> Printout:
     """What was asked for, what holds the rest, and what to type. It frees nothing.
 
@@ -57,9 +64,9 @@ def explain(box: list[BaseException], namespace: dict[str, Any], assigned: set[s
     """
     with measure() as now:
         pass
-    named = re.search(r"GPU (\d+)", message_of(box[0]))
-    ordinal = int(named[1]) if named else next(iter(now.gpus), 0)
-    gpu, request = now.gpus.get(ordinal), requested_bytes(box[0])
+    named, request = _request_in(box[0])
+    ordinal = next(iter(now.gpus), 0) if named is None else named
+    gpu = now.gpus.get(ordinal)
     sheet = _core.Sheet()
     asked = f" at a request for {size_text(request)}" if request else ""
     holding = f"; tensors hold {size_text(gpu.end)} of its {size_text(gpu.capacity)}" if gpu else ""

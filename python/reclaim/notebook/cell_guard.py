@@ -9,7 +9,7 @@ from typing import Any
 
 from reclaim import _bytecode, _core, _frontend, frameworks
 from reclaim._errors import UsageError, contained
-from reclaim._oom import is_gpu_oom
+from reclaim._oom import gpu_oom_behind
 from reclaim._results import message
 from reclaim._survive import gpu_note, guard, stop, wording
 from reclaim._survive.record import Record, reports_of_killed_kernels
@@ -72,7 +72,7 @@ class CellGuard(CellListener):
     def _explain(self, result: Any) -> None:
         if refusal := stop.refusal_behind(result.error_in_exec):
             _frontend.current().show(wording.as_note(str(refusal)))
-        elif is_gpu_oom(result.error_in_exec):
+        elif gpu_oom_behind(result.error_in_exec) is not None:
             box = [result.error_in_exec]
             try:
                 result.error_in_exec = None  # IPython's running calls hold `result`
