@@ -32,7 +32,8 @@ static void *gated_malloc(void *context, size_t bytes)
         heard_probe = true;
         return NULL;
     }
-    return !follows_refused_arena() && rc_gate_admits(bytes) ? heap.malloc(context, bytes) : NULL;
+    return !follows_refused_arena() && rc_gate_admits(bytes, NULL) ? heap.malloc(context, bytes)
+                                                                   : NULL;
 }
 
 static void *gated_calloc(void *context, size_t count, size_t bytes)
@@ -45,12 +46,13 @@ static void *gated_realloc(void *context, void *block, size_t bytes)
     /* Only Python's plain allocator has no context, and only its blocks are sure to be malloc's. */
     uint64_t more_bytes =
         context ? rc_min(bytes, RC_MIB) : rc_excess(bytes, rc_os_block_bytes(block));
-    return !more_bytes || rc_gate_admits(more_bytes) ? heap.realloc(context, block, bytes) : NULL;
+    return !more_bytes || rc_gate_admits(more_bytes, NULL) ? heap.realloc(context, block, bytes)
+                                                           : NULL;
 }
 
 static void *gated_arena(void *context, size_t bytes)
 {
-    if (bytes < LEAST_ARENA_BYTES || rc_gate_admits(bytes))
+    if (bytes < LEAST_ARENA_BYTES || rc_gate_admits(bytes, NULL))
         return arenas.alloc(context, bytes);
     refused_thread = rc_os_thread_id();
     return NULL;
@@ -100,13 +102,21 @@ static PyObject *gate_python(PyObject *Py_UNUSED(module), PyObject *hooked)
     Py_RETURN_NONE;
 }
 
+/* Not for Python's own allocator, whose callers may be halfway through changing a container. */
+static void collect_garbage(void)
+{
+    PyGILState_STATE lock = PyGILState_Ensure();
+    PyGC_Collect();
+    PyGILState_Release(lock);
+}
+
 static PyObject *gate_library(PyObject *Py_UNUSED(module), PyObject *args)
 {
     const char *library;
     int hooked;
     if (!PyArg_ParseTuple(args, "sp:gate_library", &library, &hooked))
         return NULL;
-    rc_gate_hook_library(library, hooked);
+    rc_gate_hook_library(library, hooked, collect_garbage);
     Py_RETURN_NONE;
 }
 

@@ -72,6 +72,14 @@ static PyObject *guard_forgive(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(
     Py_RETURN_NONE;
 }
 
+/* In one call, since Python would answer the signal as soon as a call had returned. */
+static PyObject *guard_raise_and_nudge(PyObject *Py_UNUSED(module), PyObject *error)
+{
+    PyErr_SetInterruptEx(rc_os_nudge_signal);
+    PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    return NULL;
+}
+
 static PyObject *state_to_python(const rc_watch_state *state)
 {
     return Py_BuildValue(
@@ -123,6 +131,7 @@ static PyMethodDef functions[] = {
     {"guard_stop", guard_stop, METH_NOARGS, NULL},
     {"guard_begin", guard_begin, METH_NOARGS, NULL},
     {"guard_forgive", guard_forgive, METH_NOARGS, NULL},
+    {"guard_raise_and_nudge", guard_raise_and_nudge, METH_O, NULL},
     {"guard_look", guard_look, METH_O, NULL},
     {"guard_refusal", guard_refusal, METH_NOARGS, NULL},
     {"guard_record_to", guard_record_to, METH_VARARGS, NULL},

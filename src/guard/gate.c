@@ -18,6 +18,7 @@ static _Thread_local struct {
 } thread;
 
 static rc_refusal last_refusal; /* behind RC_LOCK_GUARD */
+static _Atomic rc_gate_relief library_relief;
 
 void rc_gate_favour_this_thread(void)
 {
@@ -38,12 +39,14 @@ static bool runs_away(const rc_watch_state *state, uint64_t bytes)
     return would_pass_bound(state, bytes) && (grew || bytes > state->bounds.allowance_bytes);
 }
 
-static bool decide(uint64_t bytes)
+static bool decide(uint64_t bytes, rc_gate_relief relief)
 {
     rc_watch_state state;
     if (rc_watch_look(RC_LOOK_QUICK, &state) != RC_OK)
         return true;
     bool refused = runs_away(&state, bytes);
+    if (refused && relief && thread.favoured && bytes > state.bounds.allowance_bytes)
+        relief();
     if (refused) { /* free heap is no use, and the children may have ended */
         rc_os_trim_heap();
         refused = rc_watch_look(RC_LOOK_EXACT, &state) == RC_OK && runs_away(&state, bytes);
@@ -60,7 +63,7 @@ static bool decide(uint64_t bytes)
     return !refused;
 }
 
-bool rc_gate_examine(uint64_t bytes)
+bool rc_gate_examine(uint64_t bytes, rc_gate_relief relief)
 {
     if (rc_watch_room_bytes == UINT64_MAX)
         return true;
@@ -70,7 +73,7 @@ bool rc_gate_examine(uint64_t bytes)
         return true;
     }
     int error = errno;
-    bool admitted = decide(bytes);
+    bool admitted = decide(bytes, relief);
     errno = admitted ? error : ENOMEM;
     return admitted;
 }
@@ -85,22 +88,23 @@ rc_refusal rc_gate_last_refusal(void)
 
 static void *gated_malloc(size_t bytes)
 {
-    return rc_gate_admits(bytes) ? malloc(bytes) : NULL;
+    return rc_gate_admits(bytes, library_relief) ? malloc(bytes) : NULL;
 }
 
 static void *gated_realloc(void *block, size_t bytes)
 {
     uint64_t more_bytes = rc_excess(bytes, rc_os_block_bytes(block));
-    return !more_bytes || rc_gate_admits(more_bytes) ? realloc(block, bytes) : NULL;
+    return !more_bytes || rc_gate_admits(more_bytes, library_relief) ? realloc(block, bytes) : NULL;
 }
 
 static int gated_memalign(void **block, size_t alignment, size_t bytes)
 {
-    return rc_gate_admits(bytes) ? posix_memalign(block, alignment, bytes) : ENOMEM;
+    return rc_gate_admits(bytes, library_relief) ? posix_memalign(block, alignment, bytes) : ENOMEM;
 }
 
-void rc_gate_hook_library(const char *library, bool hooked)
+void rc_gate_hook_library(const char *library, bool hooked, rc_gate_relief relief)
 {
+    library_relief = relief;
     const struct {
         const char *symbol;
         rc_os_function plain;

@@ -12,13 +12,18 @@
 /* With less room than this, every request is counted. */
 #define RC_GATE_NEAR_BYTES (64 * RC_MIB)
 
-bool rc_gate_examine(uint64_t bytes);
+/* Frees garbage. It is called on the favoured thread, before a large request is refused. */
+typedef void (*rc_gate_relief)(void);
 
-/* Whether a request that will be filled may go ahead. Far from the limit it is one comparison. */
-static inline bool rc_gate_admits(uint64_t bytes)
+bool rc_gate_examine(uint64_t bytes, rc_gate_relief relief);
+
+/* Whether a request that will be filled may go ahead. Far from the limit it is one comparison.
+ * `relief` may be NULL. */
+static inline bool rc_gate_admits(uint64_t bytes, rc_gate_relief relief)
 {
     uint64_t room_bytes = atomic_load_explicit(&rc_watch_room_bytes, memory_order_relaxed);
-    return (room_bytes > RC_GATE_NEAR_BYTES && bytes < room_bytes / 4) || rc_gate_examine(bytes);
+    return (room_bytes > RC_GATE_NEAR_BYTES && bytes < room_bytes / 4) ||
+           rc_gate_examine(bytes, relief);
 }
 
 /* The calling thread is the one that rc_watch_forgive() speaks for. */
@@ -33,7 +38,7 @@ typedef struct {
 rc_refusal rc_gate_last_refusal(void);
 
 /* Sends a loaded library's own calls of malloc(), realloc() and posix_memalign() through the gate,
- * or back. calloc() is left alone: its pages may never be touched. */
-void rc_gate_hook_library(const char *library, bool hooked);
+ * or back. calloc() is left alone: its pages may never be touched. All share one `relief`. */
+void rc_gate_hook_library(const char *library, bool hooked, rc_gate_relief relief);
 
 #endif

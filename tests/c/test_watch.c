@@ -130,7 +130,7 @@ static void pages_that_a_fork_copies_count_and_shared_ones_do_not(void **state)
         bool told = read(turn[0], &byte, 1) == 1;
         for (uint64_t at = 0; at < 128 * RC_MIB; at += 4096)
             shared[at]++;
-        bool unwatched = rc_gate_admits(100 * RC_GIB);
+        bool unwatched = rc_gate_admits(100 * RC_GIB, NULL);
         _exit(!(told && unwatched && read(turn[0], &byte, 1) == 1));
     }
     rc_os_sleep_ns(200000000);
@@ -148,16 +148,16 @@ static void pages_that_a_fork_copies_count_and_shared_ones_do_not(void **state)
 static void the_gate_refuses_only_what_could_not_be_filled(void **state)
 {
     (void)state;
-    assert_true(rc_gate_admits(UINT64_MAX));
+    assert_true(rc_gate_admits(UINT64_MAX, NULL));
     start(use() + 200 * RC_MIB, NULL);
     for (int i = 0; i < 100; i++)
-        assert_true(rc_gate_admits(150 * RC_MIB));
+        assert_true(rc_gate_admits(150 * RC_MIB, NULL));
     assert_int_equal(rc_gate_last_refusal().count, 0);
-    assert_false(rc_gate_admits(UINT64_MAX));
-    assert_false(rc_gate_admits(400 * RC_MIB));
+    assert_false(rc_gate_admits(UINT64_MAX, NULL));
+    assert_false(rc_gate_admits(400 * RC_MIB, NULL));
     assert_int_equal(rc_gate_last_refusal().request_bytes, 400 * RC_MIB);
     rc_watch_stop();
-    assert_true(rc_gate_admits(400 * RC_MIB));
+    assert_true(rc_gate_admits(400 * RC_MIB, NULL));
 }
 
 int main(void)

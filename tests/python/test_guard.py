@@ -83,6 +83,11 @@ RUNAWAYS = {
         for _ in range(1500):
             try: kept.append(np.ones(1 << 17))
             except Exception: pass""",
+    "a loop with a bare except": """
+        kept = []
+        for _ in range(1500):
+            try: kept.append(np.ones(1 << 17))
+            except: continue""",
 }
 
 
@@ -114,6 +119,13 @@ def test_a_local_that_grew_is_named(guarded):
     assert "`rows` holds" in guarded.run("load()", fails=True).text
 
 
+def test_a_name_of_a_module_that_is_being_imported_is_not_offered_for_deleting(guarded):
+    source = f"import numpy as np\n{RUNAWAYS['arrays']}"
+    guarded.run(f"import pathlib; pathlib.Path('greedy.py').write_text({source!r})")
+    text = guarded.run("import greedy", fails=True).text
+    assert "`kept` holds" in text and "del kept" not in text
+
+
 def test_looking_for_what_grew_takes_little_memory_itself(guarded):
     guarded.cells("%reclaim guard off", "older = [[]] * (60 << 20)")  # 60 million links to walk
     guarded.limit = use(guarded) + 100 * MIB
@@ -128,6 +140,8 @@ HONEST = {
     "churn of tensors": "for _ in range(15): torch.ones(30 << 20).sum()",
     "churn of small objects": "for _ in range(3): a = [(i,) for i in range(1_500_000)]; del a",
     "garbage in cycles": "for _ in range(100): a = [np.ones(1 << 20)]; a.append(a)",
+    "large arrays in cycles": "for _ in range(4): a = [np.ones(220 << 17)]; a.append(a); del a",
+    "large tensors in cycles": "for _ in range(4): a = [torch.ones(55 << 20)]; a.append(a); del a",
     "a list that grows in place": "a = [0] * (25 << 20)\nfor _ in range(5 << 20): a.append(0)",
     "streaming a large file": """
         with open('large', 'wb') as file: file.truncate(700 << 20)
@@ -219,6 +233,11 @@ def test_it_lives_beside_tracemalloc(guarded):
 def test_a_bad_limit_is_refused_and_the_old_one_stays(guarded, text):
     assert guarded.run(f"%reclaim guard {text}", fails=True).error == "MagicError"
     assert guarded["reclaim._survive.guard.limit_bytes()"] == guarded.limit
+
+
+def test_a_limit_above_all_the_ram_is_said_to_be_no_protection(guarded):
+    assert "kill" not in guarded.run("%reclaim guard").text
+    assert "kill" in guarded.run("%reclaim guard 900000G").text
 
 
 def test_loading_sets_auto_and_unloading_removes_it(start_kernel):

@@ -80,7 +80,7 @@ class _Prober:
         self._gpu_starts = {ordinal: gpu.end for ordinal, gpu in now.gpus.items()}
         self._ram_start = self._ram()["use"]
         self._failed_on_gpu = False
-        self.error = ""
+        self.request: int | None = None  # the last one that failed
 
     @staticmethod
     def _ram() -> dict[str, Any]:
@@ -100,9 +100,8 @@ class _Prober:
             clear_frames(error)
             if not is_oom(error):
                 raise
-            stop.refusal_behind(error)  # it is dealt with
+            self.request = stop.failed_request(error)
             self._failed_on_gpu = is_gpu_oom(error)
-            self.error = f"{type(error).__name__}: {error}".splitlines()[0]
             return False
         if inspect.iscoroutine(kept) or inspect.isgenerator(kept):
             kept.close()
@@ -163,13 +162,13 @@ def _check(step: object, headroom: object, maximum: int | None, multiple_of: int
         raise UsageError(f"no multiple of {multiple_of} is within the maximum.")
 
 
-def _nothing_fits(probe: Probe, headroom: float, error: str) -> MemoryError:
-    need = "ran out of memory" if probe.peak is None else f"needs {size_text(probe.peak)}"
+def _nothing_fits(probe: Probe, headroom: float, request: int | None) -> MemoryError:
+    failure = f"failed to get {size_text(request)} more" if request else "ran out of memory"
+    need = failure if probe.peak is None else f"needs {size_text(probe.peak)}"
     return MemoryError(
         f"even a batch of {probe.batch_size} doesn't fit: it {need} in {probe.device}, where "
         f"{size_text(probe.room)} can be had with {headroom:.0%} left free. `reclaim.top()` shows "
         "what holds the rest; a smaller model, or shorter inputs, would need less."
-        + (f"\n{error}" if probe.peak is None else "")
     )
 
 
@@ -220,6 +219,6 @@ def fit_batch_size(
         finally:
             snapshot.close()
     if search.outcome() == "nothing":
-        raise _nothing_fits(probes[-1], headroom, prober.error)
+        raise _nothing_fits(probes[-1], headroom, prober.request)
     best = max(probe.batch_size for probe in probes if probe.fits)
     return Fit(best, probes, float(headroom), search.outcome() == "maximum")

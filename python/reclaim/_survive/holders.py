@@ -107,6 +107,7 @@ def what_grew(frames: list[FrameType], grown: int) -> tuple[str, str | None]:
     best = max(sizes, key=likeness, default=None)
     if best is None or likeness(best) < 1 / 8:
         return _longest(frames), None
-    is_new = best in namespace and best not in locals_of(frames[0]) and likeness(best) > 0.5
+    can_go = best in namespace and namespace.get("__name__") == "__main__"  # not in an import
+    is_new = can_go and best not in locals_of(frames[0]) and likeness(best) > 0.5
     name = f"`{best}`" if " " not in best else best
     return f"{name} holds {_core.size_text(sizes[best])}", best if is_new else None

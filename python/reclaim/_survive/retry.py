@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from reclaim import _core
 from reclaim._errors import UsageError, clear_frames, whole_number
 from reclaim._measure import Measurement, measure
-from reclaim._oom import is_gpu_oom, is_oom, requested_bytes
+from reclaim._oom import is_gpu_oom, is_oom
 from reclaim._survive import stop
 from reclaim._survive.state import Snapshot, as_list
 
@@ -44,10 +44,7 @@ def _examine(error: BaseException, measured: Measurement) -> _Failure:
     place = [(frame.f_code.co_name, line) for frame, line in frames]
     on_gpu = is_gpu_oom(error)
     taken = sum(gpu.peak for gpu in measured.gpus.values()) if on_gpu else measured.host.peak or 0
-    refused = stop.refusal_behind(error) and _core.guard_refusal()[1]
-    request = refused or (
-        None if isinstance(error, stop.MemoryLimitError) else requested_bytes(error)
-    )
+    request = stop.failed_request(error)
     clear_frames(error)
     error.add_note(
         "It was raised in:\n" + "".join(traceback.format_tb(error.__traceback__)[1:][-3:]).rstrip()

@@ -14,7 +14,7 @@ from typing import Any
 
 from reclaim import _core, _frontend, frameworks
 from reclaim._explain.roots import is_library
-from reclaim._oom import is_gpu_oom, is_oom
+from reclaim._oom import is_gpu_oom, is_oom, requested_bytes
 from reclaim._survive import wording
 from reclaim._survive.holders import spare_bytes
 
@@ -41,6 +41,8 @@ class MemoryLimitInterrupt(KeyboardInterrupt):
 @dataclass
 class _Progress:
     stops: int = 0  # in a row
+    echoes: int = 0  # how many more times the last stop is raised, each as soon as code runs on
+    text: str = ""  # for an interrupt: that of the first stop, which alone looks for holders
     interrupts: int = 0  # the last counts that were told of
     refusals: int = 0
     answering: bool = False
@@ -65,7 +67,7 @@ def start_afresh() -> str | None:
     """Forgets what the guard has done so far. Returns a note if a child's stop went untold."""
     state = _core.guard_look(False)
     told, _progress.interrupts = _progress.interrupts, state["interrupts"] if state else 0
-    _progress.refusals = _core.guard_refusal()[0]
+    _progress.refusals, _progress.echoes, _progress.text = _core.guard_refusal()[0], 0, ""
     return wording.child_was_stopped(state) if state and state["interrupts"] > told else None
 
 
@@ -95,6 +97,12 @@ def refusal_behind(error: BaseException | None) -> MemoryLimitError | None:
     _progress.refusals = count
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][::-1]
     return _error(wording.stopped(state, [] if _progress.brief else frames, request), state)
+
+
+def failed_request(error: BaseException) -> int | None:
+    """The size of the one request behind `error`, for a caller that deals with it."""
+    refused = refusal_behind(error) and _core.guard_refusal()[1]
+    return refused or (None if isinstance(error, MemoryLimitError) else requested_bytes(error))
 
 
 def _is_safe(frames: list[FrameType]) -> bool:
@@ -147,9 +155,20 @@ def _stop_if_over(frame: FrameType | None) -> None:
     explain = _progress.stops == 1 and not _progress.brief
     text = wording.stopped(state, frames if explain else [], interrupted=interrupted)
     _core.guard_forgive()
+    if _progress.stops == 1 or not _progress.text:
+        _progress.text = f"the code caught this MemoryLimitError and went on: {text}"
     if _progress.stops > _MOST_STOPS:
-        raise MemoryLimitInterrupt(f"the code caught MemoryLimitError and went on: {text}")
+        _progress.echoes = _progress.stops - _MOST_STOPS - 1
+        raise MemoryLimitInterrupt(_progress.text)
     raise _error(text, state)
+
+
+def _echo(frame: FrameType | None) -> None:
+    """A bare `except` catches even an interrupt. Raised again at once, it is past that `try`."""
+    _progress.echoes -= 1
+    if _is_safe([each for each, _ in traceback.walk_stack(frame)]):
+        raise MemoryLimitInterrupt(_progress.text)
+    _progress.echoes = 0
 
 
 def _answer(number: int, frame: FrameType | None) -> None:
@@ -157,8 +176,10 @@ def _answer(number: int, frame: FrameType | None) -> None:
         return
     _progress.answering = True
     try:
-        _stop_if_over(frame)
+        (_echo if _progress.echoes else _stop_if_over)(frame)
     except (MemoryLimitError, MemoryLimitInterrupt) as error:
+        if _progress.echoes:
+            _core.guard_raise_and_nudge(error.with_traceback(None))
         raise error.with_traceback(None) from error.__cause__
     finally:
         _progress.answering = False

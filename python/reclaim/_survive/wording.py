@@ -25,7 +25,10 @@ def standing(state: dict[str, Any] | None) -> str:
     if state is None:
         return "the guard is off: if RAM runs out, the system may kill this process"
     side = "under" if state["use"] <= state["limit"] else "over"
-    return f"{size_text(state['use'])} of RAM is in use, {side} {_limit(state)}"
+    text = f"{size_text(state['use'])} of RAM is in use, {side} {_limit(state)}"
+    if state["limit"] > (state["whole"] or state["limit"]):
+        text += f"; with only {size_text(state['whole'])} here, the system may kill it first"
+    return text
 
 
 def child_was_stopped(state: dict[str, Any]) -> str:
@@ -97,6 +100,6 @@ def stopped(
     lines = (
         _what_happened(state, request, interrupted),
         _what_grew(state, clause, interrupted, "this cell" if notebook else "the guarded code"),
-        _what_to_type(name, None if name else request, notebook),
+        _what_to_type(name, None if clause else request, notebook),
     )
     return "\n".join(line for line in lines if line)

@@ -49,6 +49,19 @@ def test_the_note_names_a_cells_own_variables(kernel):
     assert "`del out`" in note
 
 
+def test_an_error_that_wraps_it_gets_the_note_too(kernel):
+    reply = kernel.run(
+        """
+        def run():
+            first = block(600)
+            try: block(700)
+            except RuntimeError as error: raise ValueError('the run failed') from error
+        run()""",
+        fails=True,
+    )
+    assert "a request for 700 MiB" in reply.text and "frees the 600" in reply.text
+
+
 def test_other_errors_get_no_note(kernel):
     assert "ran out" not in kernel.run("block(1).view(3, -1)", fails=True).text
 
@@ -109,6 +122,8 @@ except KeyboardInterrupt: pass"""
 def test_one_sample_that_doesnt_fit_is_told_with_the_figures(kernel):
     reply = kernel.run("reclaim.fit_batch_size(lambda n: block(n * 950).numel())", fails=True)
     assert "even a batch of 1 doesn't fit: it needs 950 MiB in GPU 0, where 92" in reply.text
+    reply = kernel.run("reclaim.fit_batch_size(lambda n: block(n * 2048).numel())", fails=True)
+    assert "failed to get 2.0 GiB" in reply.text and "smaller batch" not in reply.text
 
 
 @pytest.mark.parametrize(
