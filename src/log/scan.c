@@ -92,7 +92,10 @@ bool rc_line_take_cell(rc_span *rest, rc_span *cell)
 
 void rc_cell_unquote(rc_span cell, rc_buffer *out)
 {
+    const char *end = cell.text + cell.length;
     cell = rc_span_trim(cell);
+    if (cell.length && cell.text[0] == RC_TEXT_MARK) /* its last blanks are part of it */
+        cell.length = (size_t)(end - cell.text);
     bool quoted = cell.length > 1 && cell.text[0] == '"' && rc_span_ends_with(cell, "\"");
     size_t at = quoted;
     at += at < cell.length && cell.text[at] == RC_TEXT_MARK;

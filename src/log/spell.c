@@ -89,6 +89,8 @@ static bool needs_mark(const char *text, size_t length)
         return true;
     if ((unsigned char)text[0] <= ' ' || (unsigned char)text[length - 1] <= ' ')
         return true;
+    if (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) /* as if it were the file's BOM */
+        return true;
     return has_only_figures(text, length) ||
            rc_cell_classify((rc_span){text, length}) != RC_CELL_TEXT;
 }

@@ -422,3 +422,18 @@ def test_plain_rows_have_no_measured_columns(path):
     with Writer(path, "outcome") as writer:
         writer.row(outcome="ok", seconds=2.0, params={"lr": 0.1})
     assert reclaim.read(path) == [{"outcome": "ok", "seconds": 2.0, "params": {"lr": 0.1}}]
+
+
+def test_a_missing_value_or_a_time_is_not_logged_as_some_number(path):
+    hidden = np.ma.array([5.0], mask=True)
+    times = np.timedelta64(1500, "ms"), np.array([2 * 10**9], "m8[ns]")
+    dates = np.datetime64("2020-01-02T03:04:05.000000006"), np.datetime64("NaT", "ns")
+    write(path, *({"v": value} for value in (hidden, hidden.mean(), *times, *dates)))
+    assert column(path, "v") == [None, None, 1.5, 2.0, "2020-01-02T03:04:05.000000006", None]
+
+
+@pytest.mark.parametrize("name", ["loss ", " loss\t", "\ufeffid", "{x}y", "[{"], ids=ascii)
+def test_an_odd_first_name_keeps_its_column_when_the_log_is_reopened(path, name):
+    write(path, {name: 1})
+    write(path, {name: 2})
+    assert column(path, name) == [1, 2]

@@ -115,8 +115,9 @@ def test_joined_logs_read_as_one(tmp_path):
         ('[\n {"a": 1}\n]\n', "one JSON document"),
         ('{"a": 1, "reclaim_format": 2}\n', "later release"),
         ('{"a":' + "[" * 100_000 + "\n", "line 1 is not valid JSON"),
+        ("a;b;step\n0.5;0,5;1.500\n", "'1.500' may or may not have a decimal point"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_cannot_be_read_is_refused_with_the_cause(tmp_path, content, cause):
     for function in (reclaim.read, reclaim.plot):
@@ -206,3 +207,14 @@ def test_a_million_rows_are_read_widened_and_plotted(tmp_path, sample):
     rows = reclaim.read(path)
     assert len(rows) == 1_000_001 and rows[-2]["gpu0_busy_percent"] == 91.5 and rows[-1]["new"] == 1
     assert len(reclaim.plot(rows, columns="host_bytes").axes[0].lines[0].get_xdata()) == len(rows)
+
+
+def test_a_figure_that_says_it_is_unknown_does_not_cost_its_row(tmp_path):
+    content = "loss,seconds,host_bytes\n0.5,n/a,7\n0.4,#N/A,8\n0.3,2.5,9\n"
+    rows = reclaim.read(saved(tmp_path, content))
+    assert [(row["loss"], row["seconds"]) for row in rows] == [(0.5, None), (0.4, None), (0.3, 2.5)]
+
+
+def test_a_title_above_json_lines_costs_only_itself(tmp_path):
+    with pytest.warns(UserWarning, match="line 1 is not valid JSON"):
+        assert len(reclaim.read(saved(tmp_path, "My best run\n" + LINES))) == 3

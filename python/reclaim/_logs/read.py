@@ -6,6 +6,7 @@ import codecs
 import io
 import json
 import os
+import re
 import warnings
 from collections.abc import Callable
 
@@ -17,6 +18,7 @@ from reclaim._logs.reading import TORN, Reading
 from reclaim._logs.rows import LogRows
 
 _VERSION_COLUMN = "reclaim_format"
+_JSON_ROW = re.compile(r'^[ \t]*\{[ \t]*"(?!")', re.MULTILINE)  # CSV would double that quote
 _LINES_AT_ONCE = 1 << 16  # characters' worth
 
 
@@ -57,9 +59,10 @@ def _parse(data: bytes) -> Reading:
     first = next(
         (s for line in start.splitlines() if (s := line.strip()) and s[0] not in "#/`"), ""
     )
-    if first.startswith("[{") or (first in ("[", "{") and "\n" in start):
+    if re.match(r'\[\{\s*["}]', first) or (first in ("[", "{", "[{") and "\n" in start):
         raise UsageError("it is one JSON document, and a log has one JSON object on each line.")
-    found = _read_json_lines(text()) if first.startswith("{") else read_csv(text)
+    is_json = first[:2] in ("{", "{}", "{'", '{"') or _JSON_ROW.search(start)
+    found = _read_json_lines(text()) if is_json else read_csv(text)
     if any(row.get(_VERSION_COLUMN, 1) not in (1, None) for row in found.rows):
         raise UsageError("a later release of reclaim wrote it. Upgrade reclaim to read it.")
     return found

@@ -18,6 +18,7 @@ from reclaim._logs.reading import TORN, Reading
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 20
 _LONGEST_CELL = 4 << 20
+_UNKNOWN = {"n/a", "#n/a", "na", "null", "none"}  # as other programs write an empty figure
 _OURS = {"seconds", "host_bytes"}
 
 
@@ -122,7 +123,9 @@ class _Table:
         counted = self._timed and type(row.get("exact")) in (int, float)
         if counted:
             row["exact"] = bool(row["exact"])
-        return empty_column or counted
+        unknown = [name for name in self._figures if type(row[name]) is str]
+        row.update(dict.fromkeys(unknown))
+        return empty_column or counted or bool(unknown)
 
     def _flaw(self, cells: list[str]) -> str | None:
         count = len(self._names)
@@ -140,7 +143,7 @@ class _Table:
         if self._timed and row["time"] is None:
             return "has no time"
         for name in self._figures:
-            if type(row[name]) is str:
+            if type(row[name]) is str and row[name].lower() not in _UNKNOWN:
                 kind = "true or false" if name == "exact" else "a number"
                 return f"has {row[name]!r:.40} for {name}, which should be {kind}"
         return None
@@ -163,11 +166,13 @@ def read_csv(text: Callable[[], io.TextIOBase]) -> Reading:
         header = _find_header(text())
         table = _Table(".")
         table.read(text(), *header)
-        cells = table.cells
-        if cells.saw_comma and not cells.saw_point:
+        cells, either = table.cells, table.cells.either
+        if cells.saw_comma:
             table = _Table(",")
             table.read(text(), *header)
-        elif cells.either and cells.saw_comma == cells.saw_point:
+            either = either or table.cells.either
+        if either and cells.saw_comma == cells.saw_point:
+            sign = "comma" if "," in either else "point"
             cure = "Save it with decimal points, and without separators for thousands"
-            raise UsageError(f"{cells.either!r} may or may not have a decimal comma. {cure}.")
+            raise UsageError(f"{either!r} may or may not have a decimal {sign}. {cure}.")
     return table.found

@@ -13,6 +13,7 @@ from typing import Any
 from reclaim._errors import UsageError
 
 _PLAIN = frozenset({type(None), bool, int, float, str})
+_MISSING = ("MaskedConstant", "NAType", "NaTType")  # NumPy's and pandas's
 _MOST_DEPTH = 16
 _MOST_ITEMS = 1 << 19  # more can't fit in a row
 
@@ -22,7 +23,16 @@ def _of_array(value: Any, name: str) -> Any:
     if count != 1:
         cure = "Log one number, such as its .mean(), or its .tolist()"
         raise UsageError(f"{name!r} has {count} elements. {cure}.")
+    if type(value).__name__ in ("ndarray", "MaskedArray") and hasattr(value, "flat"):
+        return value.flat[0]  # as `item()` ignores a mask, and the unit of a time
     return (value if hasattr(value, "item") else value.numpy()).item()
+
+
+def _of_numpy_time(value: Any) -> Any:
+    """Its `item()` may be a bare count of nanoseconds."""
+    if str(value) == "NaT":
+        return None
+    return str(value) if value.dtype.kind == "M" else float(value / type(value)(1, "s"))
 
 
 def plain(value: Any, name: str, depth: int = 0) -> Any:
@@ -31,11 +41,16 @@ def plain(value: Any, name: str, depth: int = 0) -> Any:
         return value
     if depth == _MOST_DEPTH:
         raise UsageError(f"{name!r} is nested too deeply for a log, or holds itself.")
+    kind = type(value).__name__
+    if kind in _MISSING:
+        return None
+    if kind in ("datetime64", "timedelta64"):
+        return _of_numpy_time(value)
     if isinstance(value, enum.Enum):
         return plain(value.value, name, depth + 1)
     if isinstance(value, str | os.PathLike):
         return str.__str__(os.fsdecode(value))
-    if isinstance(value, numbers.Real) or type(value).__name__ == "Decimal":
+    if isinstance(value, numbers.Real) or kind == "Decimal":
         return int(value) if isinstance(value, numbers.Integral) else float(value)
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
@@ -48,7 +63,7 @@ def plain(value: Any, name: str, depth: int = 0) -> Any:
     if hasattr(value, "shape") and (hasattr(value, "item") or hasattr(value, "numpy")):
         return plain(_of_array(value, name), name, depth + 1)
     cure = "A log holds numbers, text, and small lists and dicts of those"
-    raise UsageError(f"can't log {name!r}, which is a {type(value).__name__}. {cure}.")
+    raise UsageError(f"can't log {name!r}, which is a {kind}. {cure}.")
 
 
 def plain_row(values: Mapping[str, Any] | None, more: Mapping[str, Any]) -> dict[str, Any]:

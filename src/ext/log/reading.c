@@ -35,7 +35,7 @@ static PyObject *local_number(cells_object *self, PyObject *cell, rc_span span)
         return Py_NewRef(cell); /* such as 1.2.3 */
     if (point != comma)
         *(point ? &self->saw_point : &self->saw_comma) = true;
-    else if (!self->either && memchr(span.text, ',', span.length))
+    else if (!self->either && memchr(span.text, self->point == '.' ? ',' : '.', span.length))
         self->either = Py_NewRef(cell);
     return plain_number(point && (!comma || self->point == '.') ? as_point : as_comma);
 }
