@@ -200,6 +200,25 @@ CASES = {
         " and rand.__self__ is np.random.rand.__self__"
         " and _active_limbo_lock is sys.modules['threading']._active_limbo_lock",
     ),
+    "an object's own dict": (
+        "import argparse\nargs = argparse.Namespace(lr=1); config = vars(args)\n"
+        "class Dots(dict):\n    def __init__(self): self.__dict__ = self\n"
+        "dots = Dots(); dots.a = 1",
+        "config['lr'] = dots['a'] = dots.b = 2; assert args.lr == dots.a == dots['b'] == 2",
+    ),
+    "views of dicts": (
+        "import collections, types\na, b = {1: 2}, collections.OrderedDict(x=1)\n"
+        "views = a.keys(), a.values(), b.items(), types.MappingProxyType(a)",
+        "a[3] = b['y'] = 4; assert [len(view) for view in views] == [2, 2, 2, 2]",
+    ),
+    "parametrized modules": (
+        "norms = torch.nn.utils.parametrizations\n"
+        "a, b = norms.weight_norm(torch.nn.Linear(2, 2)), norms.orthogonal(torch.nn.RNN(2, 2),"
+        " 'weight_hh_l0')\n"
+        "x = torch.ones(1, 2); y, z, held = a(x).tolist(), b(x)[0].tolist(), list(a.parameters())",
+        "assert (a(x).tolist(), b(x)[0].tolist()) == (y, z); a(x).sum().backward()\n"
+        "assert all(each.grad is not None for each in held)",
+    ),
     "odd names": (
         "_x = 1; __version__ = 2; é = 3; _ = 4",
         "(_x, __version__, é, _) == (1, 2, 3, 4)",
@@ -255,6 +274,25 @@ def test_it_comes_back_as_it_was(shared_kernel, other, case):
     other.cells(
         f"{EMPTY};", "%reclaim restore case", check if "assert" in check else f"assert {check}"
     )
+
+
+def test_a_tie_that_a_restore_cuts_is_named(kernel):
+    kernel.run("""
+        import importlib, pathlib, threading, torch
+        pathlib.Path("my_settings.py").write_text("CONFIG, SIZES = {}, (1, 2)")
+        importlib.invalidate_caches()
+        from my_settings import CONFIG, SIZES
+        model, rows, shell = torch.nn.Linear(2, 2), [[1]], get_ipython()
+        model.lock, lock, batches = threading.Lock(), threading.Lock(), (row for row in rows)
+        optimizer = torch.optim.SGD(model.parameters())
+    """)
+    caveats = kernel["reclaim.checkpoint('tied').caveats"]
+    assert caveats == {
+        "CONFIG": "it will come back as a copy, which module my_settings doesn't see"
+    }
+    text = kernel.run("result = reclaim.restore('tied')").text
+    assert "model: it is still tied to the old optimizer" in text
+    assert kernel["list(result.caveats)"] == ["batches", "model"]
 
 
 def test_saving_needs_no_second_copy_and_writes_nothing_twice(kernel):

@@ -1,4 +1,4 @@
-"""Instances that pickle saves without complaint, and then can't load.
+"""Instances that pickle saves without complaint, and then can't load, or loads wrongly.
 
 Checkpoints refer to this file's public functions by name.
 """
@@ -6,10 +6,12 @@ Checkpoints refer to this file's public functions by name.
 from __future__ import annotations
 
 import copyreg
+import sys
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
+from reclaim import _core
 from reclaim.frameworks.pickling.base import Reduced
 
 ATOMS = (type(None), bool, int, float, str, bytes)
@@ -66,6 +68,33 @@ def _hashed(reduced: Reduced) -> Reduced:
 
 def _is_plain(value: Any) -> bool:
     return all(type(item) in ATOMS for item in (value if type(value) is tuple else [value]))
+
+
+def adopt_state(target: object, attributes: dict[str, Any]) -> None:
+    try:
+        object.__setattr__(target, "__dict__", attributes)
+    except (AttributeError, TypeError):  # a native class that keeps its own
+        set_state(target, attributes)
+
+
+def _references(reduced: Reduced) -> int:
+    return sys.getrefcount(reduced[2])
+
+
+class _Private:
+    def __init__(self) -> None:
+        self.attribute = None
+
+
+_PRIVATE = _Private()
+_UNSHARED = _references(_PRIVATE.__reduce_ex__(2))  # type: ignore[arg-type]
+
+
+def shares_its_dict(value: object, reduced: Reduced) -> bool:
+    """As after `config = vars(args)`, or `self.__dict__ = self`. Pickle would fill a new one."""
+    if len(reduced) != 5 or reduced[2] is None or _references(reduced) <= _UNSHARED:
+        return False
+    return reduced[2] is _core.instance_dict(value) and not _member(type(value), "__setstate__")
 
 
 def amendments(kind: type) -> list[Callable[[Reduced], Reduced]]:

@@ -4,10 +4,13 @@ of a kind. Checkpoints refer to this file's public functions by name.
 
 from __future__ import annotations
 
+import gc
 import importlib
 import pickle
 import sys
+import types
 import weakref
+from collections import OrderedDict
 from collections.abc import Iterable
 from typing import Any
 
@@ -36,6 +39,13 @@ HANDLES = {
     ("IPython", "InteractiveShell"): "the IPython shell",
     ("reclaim._runs", "Handle"): "an experiment's handle",
 }
+
+# Each kind of view, and what makes one of a dict.
+DICT_VIEWS: dict[type, Any] = {
+    type(make(kind())): make
+    for kind in (dict, OrderedDict)
+    for make in (kind.keys, kind.values, kind.items)
+} | {types.MappingProxyType: types.MappingProxyType}
 
 _NO_HOMES = ("__main__", "__mp_main__", "builtins")
 
@@ -103,6 +113,10 @@ def reduce_weak(weak: Any) -> Reduced:
 
 def reduce_weak_dict(mapping: Any) -> Reduced:
     return type(mapping), (), None, None, iter(list(mapping.items()))
+
+
+def reduce_dict_view(view: object) -> Reduced:
+    return DICT_VIEWS[type(view)], tuple(gc.get_referents(view))
 
 
 def make_view(loading: Loading, number: int, size: int, form: Any, readonly: bool) -> memoryview:

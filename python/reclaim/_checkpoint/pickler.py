@@ -26,6 +26,7 @@ _EXACT: dict[Any, Callable[[Any], Reduced]] = {
     types.CellType: definitions.reduce_cell,
     functools.cached_property: definitions.reduce_cached_property,
     **dict.fromkeys((weakref.ref, *weakref.ProxyTypes), objects.reduce_weak),
+    **dict.fromkeys(objects.DICT_VIEWS, objects.reduce_dict_view),
     weakref.WeakKeyDictionary: objects.reduce_weak_dict,
     weakref.WeakValueDictionary: objects.reduce_weak_dict,
 }
@@ -117,9 +118,10 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if instances.is_bare(reduced) and all(part is None for part in reduced[2:]):
             home = self._home(value)
             return (objects.sentinel, (type(value), *home)) if home else reduced
+        is_shared = instances.shares_its_dict(value, reduced)
         for amend in amendments:
             reduced = amend(reduced)
-        return reduced
+        return (*reduced[:5], instances.adopt_state) if is_shared else reduced
 
     def _global(self, value: Any, name: str) -> Any:
         """It asks to be looked up by name, but a new kernel won't have that name."""

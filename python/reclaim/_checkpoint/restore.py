@@ -8,8 +8,8 @@ import types
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from reclaim import _core, _frontend, _release, _runs
-from reclaim._checkpoint import folder, names, room
+from reclaim import _bytecode, _core, _frontend, _release, _runs
+from reclaim._checkpoint import folder, names, room, ties
 from reclaim._checkpoint.files import Protection
 from reclaim._checkpoint.folder import About, CheckpointError
 from reclaim._checkpoint.load import Load, Unloadable
@@ -36,6 +36,7 @@ class Restored(Result):
     dry_run: bool
     short: list[str]  # in a dry run, where the old and new states would not fit together
     dropped: list[str] = field(default_factory=list)  # the outputs that went, as "Out[7]"
+    caveats: dict[str, str] = field(default_factory=dict)  # skipped names tied to the old state
     seconds: float = 0.0
 
     def _fill(self, sheet: _core.Sheet) -> None:
@@ -45,6 +46,7 @@ class Restored(Result):
         note_names(sheet, "would restore" if dry else "restored", self.restored)
         note_names(sheet, "would delete" if dry else "deleted", self.deleted)
         note_reasons(sheet, "skipped", self.skipped)
+        note_reasons(sheet, "careful", self.caveats)
         moves = [f"{old} to {new}" for old, new in self.moved.items()]
         note_names(sheet, "would move" if dry else "moved", moves)
         note_names(sheet, "dropped", self.dropped)
@@ -130,12 +132,10 @@ class Restore:
         changes = sorted(about.saved), sorted(_later_names(self.namespace, about)), about.skipped
         moves = {f"cuda:{ordinal}": new for ordinal, new in moved.items()}
         notes = [str(shortage) for shortage in short if self.dry_run]
-        return Restored(self.name, *changes, moves, self.dry_run, notes)
+        caveats = ties.to_old_state(list(about.skipped), about.saved, self.namespace)
+        return Restored(self.name, *changes, moves, self.dry_run, notes, caveats=caveats)
 
-    def _swap(
-        self, load: Load, about: About, moved: dict[int, str]
-    ) -> tuple[dict[str, str], list[str]]:
-        """Returns why any name was not restored, and the outputs that were dropped."""
+    def _swap(self, load: Load, about: About, moved: dict[int, str], plan: Restored) -> Restored:
         namespace, later, dropped = self.namespace, _later_names(self.namespace, about), []
         if self.free_first:
             former = {name: namespace.pop(name) for name in about.saved if name in namespace}
@@ -148,7 +148,10 @@ class Restore:
             if isinstance(error, _core.StoreError) or not isinstance(error, Exception):
                 raise
             raise _failure(self.name, error, self.free_first) from None
-        return failed, dropped + _let_go(namespace, later, former)
+        dropped += _let_go(namespace, later, former)
+        restored = [name for name in plan.restored if name not in failed]
+        skipped = dict(sorted((about.skipped | failed).items()))
+        return replace(plan, restored=restored, skipped=skipped, dropped=dropped)
 
     def run(self) -> Restored:
         start, progress = time.monotonic(), folder.Progress()
@@ -168,10 +171,8 @@ class Restore:
                 load = Load(store, about, self.namespace)
             except ImportError as error:
                 raise _failure(self.name, error, freed=False) from None
-            failed, dropped = self._swap(load, about, moved)
-        restored = [name for name in plan.restored if name not in failed]
-        skipped, seconds = dict(sorted((about.skipped | failed).items())), time.monotonic() - start
-        return replace(plan, restored=restored, skipped=skipped, dropped=dropped, seconds=seconds)
+            done = self._swap(load, about, moved, plan)
+        return replace(done, seconds=time.monotonic() - start)
 
 
 def restore(
@@ -191,5 +192,10 @@ def restore(
     when both don't fit; that can't be undone. `partial` leaves out the names that can't be
     rebuilt here. `device` takes the tensors of every GPU; those of a missing one go to the CPU.
     """
-    namespace = _frontend.current().namespace(sys._getframe(1))
-    return Restore(namespace, name, dry_run, free_first, partial, device).run()
+    caller = sys._getframe(1)
+    namespace = _frontend.current().namespace(caller)
+    result = Restore(namespace, name, dry_run, free_first, partial, device).run()
+    if result.caveats and not dry_run and not _bytecode.displays_result(caller):
+        for each, caveat in result.caveats.items():
+            folder.say(f"checkpoint {name!r} skipped {each}: {caveat}")
+    return result

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reclaim import _bytecode, _frontend
-from reclaim._checkpoint import buffers, folder, names, objects, setting
+from reclaim._checkpoint import buffers, folder, names, objects, setting, ties
 from reclaim._checkpoint.files import Protection
 from reclaim._checkpoint.pickler import PROTOCOL, Pickler
 from reclaim._core import Sheet, Store, StoreError, duration_text, size_text
@@ -118,7 +118,8 @@ class _Save:
     def write(self) -> Saved:
         start, about = time.monotonic(), self._write_stream()
         size, written = self.store.cut(), self.store.commit(json.dumps(vars(about)))
-        outcome = sorted(about.saved), about.skipped, self.caveats
+        caveats = ties.to_modules(self.values, self.namespace) | self.caveats
+        outcome = sorted(about.saved), about.skipped, dict(sorted(caveats.items()))
         return Saved(
             self.name, folder.location(), *outcome, size, written, time.monotonic() - start
         )

@@ -198,8 +198,25 @@ def _reduce_optimizer(optimizer: Any, saving: Saving) -> Reduced:
     return object.__new__, (type(optimizer),), vars(optimizer)
 
 
+def fill_parametrized(module: Any, state: tuple[dict[str, Any], list[str]]) -> None:
+    parametrize = _torch().nn.utils.parametrize
+    module.__setstate__(state[0])
+    parametrize._inject_new_class(module)
+    for name in state[1]:
+        parametrize._inject_property(module, name)
+
+
+def _reduce_parametrized(module: Any, saving: Saving) -> Reduced:
+    """As after weight_norm. PyTorch gives each a class of its own, which refuses to be pickled."""
+    plain: Any = type(module).__base__
+    state = plain.__getstate__(module), list(module.parametrizations)
+    return with_state((object.__new__, (plain,)), fill_parametrized, state)
+
+
 def reducer_for(kind: type) -> Reducer | None:
     torch = _torch()
+    if getattr(vars(kind).get("__getstate__"), "__module__", "") == "torch.nn.utils.parametrize":
+        return _reduce_parametrized
     if issubclass(kind, torch.optim.Optimizer):
         methods = "__getstate__", "__reduce__", "__reduce_ex__"
         return _reduce_optimizer if inherits(kind, torch.optim.Optimizer, *methods) else None
