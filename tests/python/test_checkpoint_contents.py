@@ -206,6 +206,43 @@ CASES = {
         "dots = Dots(); dots.a = 1",
         "config['lr'] = dots['a'] = dots.b = 2; assert args.lr == dots.a == dots['b'] == 2",
     ),
+    "containers that change what is put in": (
+        """
+        import collections
+        class Boxed(dict):
+            def __setitem__(self, key, item): super().__setitem__(key, [item])
+        class Counted(list):
+            def __init__(self): self.count = 0
+            def append(self, item): self.count += 1; super().append(item)
+        boxed, counted = Boxed(), Counted(); boxed[1] = counted; counted.append(boxed)
+        """,
+        "boxed[1][0] is counted and counted[0] is boxed and counted.count == 1",
+    ),
+    "subclasses with arguments of their own": (
+        """
+        from collections import Counter, OrderedDict, defaultdict, deque
+        def tagged(base, *arguments):
+            class Tagged(base):
+                def __init__(self, one, tag): super().__init__(*arguments); self.tag = tag
+            return Tagged(0, 7)
+        made = [tagged(OrderedDict, {2: 1, 1: 2}), tagged(defaultdict, list, {1: 2})]
+        made += [tagged(deque, [1], 3), tagged(set, [1]), tagged(Counter, "aa")]
+        class Pair(tuple):
+            def __new__(cls, a, b): return super().__new__(cls, (a, b))
+        class Loud(str):
+            def __new__(cls, text): return super().__new__(cls, text + "!")
+        class Plain:
+            def __new__(cls, size): return super().__new__(cls)
+            def __init__(self, size): self.size = size
+        pair, loud, plain, before = Pair(1, 2), Loud("a"), Plain(3), repr(made)
+        """,
+        "repr(made) == before and all(each.tag == 7 for each in made)"
+        " and (pair, loud, plain.size, type(loud)) == ((1, 2), 'a!', 3, Loud)",
+    ),
+    "the precision of products": (
+        "torch.set_float32_matmul_precision('high')",
+        "torch.get_float32_matmul_precision() == 'high'",
+    ),
     "views of dicts": (
         "import collections, types\na, b = {1: 2}, collections.OrderedDict(x=1)\n"
         "views = a.keys(), a.values(), b.items(), types.MappingProxyType(a)",
@@ -285,6 +322,8 @@ def test_a_tie_that_a_restore_cuts_is_named(kernel):
         model, rows, shell = torch.nn.Linear(2, 2), [[1]], get_ipython()
         model.lock, lock, batches = threading.Lock(), threading.Lock(), (row for row in rows)
         optimizer = torch.optim.SGD(model.parameters())
+        path, dtype = pathlib.Path("data"), torch.half
+        harmless = [lock, path, dtype]
     """)
     caveats = kernel["reclaim.checkpoint('tied').caveats"]
     assert caveats == {

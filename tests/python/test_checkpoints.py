@@ -49,6 +49,11 @@ def test_ipythons_own_names_are_left_alone(kernel):
     assert kernel.cells("43", "print(_, __)").text == "43 42\n"
 
 
+def test_the_names_that_compiled_code_needs_are_left_alone(kernel):
+    kernel.cells("%reclaim checkpoint plain", "__compiled_fn_3_eed5 = __import_torch = 1")
+    assert kernel["reclaim.restore('plain').deleted"] == []
+
+
 def test_the_old_state_is_freed_though_an_output_and_a_traceback_hold_it(kernel):
     kernel.cells("a = b = 0", "%reclaim checkpoint small")
     before = kernel.resident()

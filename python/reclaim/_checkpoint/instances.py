@@ -18,7 +18,7 @@ ATOMS = (type(None), bool, int, float, str, bytes)
 NEW_OBJECT = vars(copyreg)["__newobj__"]
 
 
-def _member(kind: type, name: str) -> Any:
+def member(kind: type, name: str) -> Any:
     return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
 
 
@@ -94,7 +94,7 @@ def shares_its_dict(value: object, reduced: Reduced) -> bool:
     """As after `config = vars(args)`, or `self.__dict__ = self`. Pickle would fill a new one."""
     if len(reduced) != 5 or reduced[2] is None or _references(reduced) <= _UNSHARED:
         return False
-    return reduced[2] is _core.instance_dict(value) and not _member(type(value), "__setstate__")
+    return reduced[2] is _core.instance_dict(value) and not member(type(value), "__setstate__")
 
 
 def amendments(kind: type) -> list[Callable[[Reduced], Reduced]]:
@@ -102,14 +102,14 @@ def amendments(kind: type) -> list[Callable[[Reduced], Reduced]]:
     own = {
         name
         for name in ("__reduce__", "__reduce_ex__", "__init__", "__hash__", "__setattr__")
-        if type(_member(kind, name)) is FunctionType
+        if type(member(kind, name)) is FunctionType
     }
     if own & {"__reduce__", "__reduce_ex__"}:
         return []
     if issubclass(kind, BaseException):
         return [_exception] if "__init__" in own else []
-    if _member(kind, "__setstate__"):
+    if member(kind, "__setstate__"):
         return []
-    intercepts = _member(kind, "__getattr__") or "__setattr__" in own
+    intercepts = member(kind, "__getattr__") or "__setattr__" in own
     needs = (_hashed, "__hash__" in own), (_wrapper, intercepts)
     return [amend for amend, is_needed in needs if is_needed]

@@ -13,10 +13,11 @@ from reclaim._checkpoint.files import Refused
 from reclaim._checkpoint.instances import ATOMS
 from reclaim._checkpoint.pickler import Unsavable
 
-# What Python, IPython and editors bind.
+# What Python, IPython, editors and torch.compile bind.
 _NOT_THE_USERS = re.compile(
     r"_exit_code|__(name|doc|package|loader|spec|builtins?|file|cached|path|session|annotate"
     r"|(conditional_)?annotations|warningregistry|vsc_ipynb_file)__"
+    r"|__(compiled_fn|resume_at|builtins_dict|import|gen_rand_values|_unnamed_scope)_.+"
 )
 _RUN_AT_LOAD = (
     *("__setstate__", "__new__", "__hash__", "__eq__", "__getattr__", "__setattr__"),

@@ -15,7 +15,7 @@ from typing import Any
 import cloudpickle
 
 from reclaim import _core
-from reclaim._checkpoint import definitions, instances, objects
+from reclaim._checkpoint import definitions, instances, objects, subclasses
 from reclaim._checkpoint.buffers import Saving
 from reclaim.frameworks import pickling
 from reclaim.frameworks.pickling.base import Reduced
@@ -82,6 +82,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 return functools.partial(Pickler._refuse, what=what)
         if kind in self.dispatch_table:
             return Pickler._pass
+        if rebuild := subclasses.reducer_for(kind):
+            return lambda self, value: rebuild(value)
         amendments = instances.amendments(kind)
         return lambda self, value: self._instance(value, amendments)
 

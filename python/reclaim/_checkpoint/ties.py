@@ -24,7 +24,10 @@ _HUBS = ("traitlets.config", "Configurable"), ("ipywidgets", "Widget"), ("loggin
 
 
 def _has_state(value: object) -> bool:
-    return not issubclass(type(value), (*_NO_STATE, tuple, frozenset))
+    """A copy of a path or a dtype is as good as the original."""
+    hashing: object = type(value).__hash__
+    is_mutable = hashing is None or (hashing is object.__hash__ and gc.is_tracked(value))
+    return is_mutable and not issubclass(type(value), _NO_STATE)
 
 
 def to_modules(values: dict[str, Any], namespace: dict[str, Any]) -> dict[str, str]:

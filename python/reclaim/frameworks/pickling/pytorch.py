@@ -231,6 +231,13 @@ def reducer_for(kind: type) -> Reducer | None:
     return exact.get(kind)
 
 
+def _precision() -> tuple[str, bool] | None:
+    torch = _torch()
+    with contextlib.suppress(RuntimeError):  # it was set by operation, and has no one value
+        return torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32
+    return None
+
+
 def settings() -> dict[str, Any]:
     """The global ones that change results."""
     torch = _torch()
@@ -240,6 +247,8 @@ def settings() -> dict[str, Any]:
         "deterministic": torch.are_deterministic_algorithms_enabled(),
         "warn_only": torch.is_deterministic_algorithms_warn_only_enabled(),
         "cudnn": (torch.backends.cudnn.deterministic, torch.backends.cudnn.benchmark),
+        "cudnn_enabled": torch.backends.cudnn.enabled,
+        "precision": _precision(),
         "cuda_seed": None if torch.cuda.is_initialized() else torch.initial_seed(),
         "next_hook": torch.utils.hooks.RemovableHandle.next_id,
     }
@@ -253,6 +262,10 @@ def apply_settings(saved: dict[str, Any]) -> None:
     if any(saved[name] != now[name] for name in ("deterministic", "warn_only")):
         torch.use_deterministic_algorithms(saved["deterministic"], warn_only=saved["warn_only"])
     torch.backends.cudnn.deterministic, torch.backends.cudnn.benchmark = saved["cudnn"]
+    torch.backends.cudnn.enabled = saved.get("cudnn_enabled", now["cudnn_enabled"])
+    if saved.get("precision") not in (None, now["precision"]):
+        torch.set_float32_matmul_precision(saved["precision"][0])
+        torch.backends.cudnn.allow_tf32 = saved["precision"][1]
     # Or a new hook could take the number of a restored one, and replace it.
     torch.utils.hooks.RemovableHandle.next_id = max(saved["next_hook"], now["next_hook"])
     if saved["cuda_seed"] is not None:  # CUDA had not started, and would have with this seed
