@@ -218,3 +218,8 @@ def test_a_figure_that_says_it_is_unknown_does_not_cost_its_row(tmp_path):
 def test_a_title_above_json_lines_costs_only_itself(tmp_path):
     with pytest.warns(UserWarning, match="line 1 is not valid JSON"):
         assert len(reclaim.read(saved(tmp_path, "My best run\n" + LINES))) == 3
+
+
+def test_in_a_file_with_both_decimal_signs_each_column_has_its_own(tmp_path):
+    rows = reclaim.read(saved(tmp_path, "a;b\n1.234;1,234\n0.5;0,5\n"))
+    assert list(rows) == [{"a": 1.234, "b": 1.234}, {"a": 0.5, "b": 0.5}]

@@ -77,7 +77,9 @@ def _positions(rows: Sequence[Row], axis: str) -> list[Any]:
 def curves(rows: Sequence[Row], axis: str, columns: Sequence[str] | None) -> Iterator[Curve]:
     """A row that lacks a value is passed over, and one that is not finite leaves a gap."""
     positions = _positions(rows, axis)
-    unwanted = {axis, "time", *(_COUNTERS if axis in _COUNTERS or axis == "row" else ())}
+    unwanted = {axis, "time"}
+    if axis.lower() in (*_COUNTERS, "row"):
+        unwanted |= {name for name in names_in(rows) if str(name).lower() in _COUNTERS}
     if "processes" in rows[0] and "scope" in rows[0]:
         unwanted |= {*_BOOKKEEPING, "seconds"}
     for name in columns or (name for name in names_in(rows) if name not in unwanted):

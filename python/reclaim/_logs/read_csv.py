@@ -48,12 +48,38 @@ def _find_header(text: io.TextIOBase) -> tuple[int, str]:
     return number, max(_SEPARATORS, key="".join(lines[number : number + 1]).count)
 
 
+def _reader(point: str) -> _core.CellReader:
+    return _core.CellReader(point, lambda cell: _core.unmark_json(json.loads(cell)))
+
+
+def _refuse_if_unsure(seen: _core.CellReader, either: str | None) -> None:
+    if either and seen.saw_comma == seen.saw_point:
+        sign = "comma" if "," in either else "point"
+        cure = "Save it with decimal points, and without separators for thousands"
+        raise UsageError(f"{either!r} may or may not have a decimal {sign}. {cure}.")
+
+
+class _ByColumn:
+    """For a file with both decimal signs: each column goes by what it has shown so far."""
+
+    def __init__(self) -> None:
+        self.readers = collections.defaultdict[str, Any](lambda: (_reader("."), _reader(",")))
+
+    def row(self, names: tuple[str, ...], cells: list[str]) -> dict[str, Any]:
+        row: dict[str, Any] = {}
+        for at, name in enumerate(names):
+            point, comma = self.readers[name]
+            ways = [reader.row((name,), cells[at : at + 1]) for reader in (point, comma)]
+            row |= ways[point.saw_comma and not point.saw_point]
+        return row
+
+
 class _Table:
     """One pass over the file."""
 
-    def __init__(self, point: str) -> None:
+    def __init__(self, cells: _core.CellReader | _ByColumn) -> None:
         self.found = Reading()
-        self.cells = _core.CellReader(point, lambda cell: _core.unmark_json(json.loads(cell)))
+        self.cells = cells
         self._names: tuple[str, ...] = ()
         self._line = ""
         self._sound_shapes: set[tuple[object, ...]] = set()
@@ -162,17 +188,21 @@ def _long_cells() -> Iterator[None]:
 
 def read_csv(text: Callable[[], io.TextIOBase]) -> Reading:
     """`text` gives the file from its start. Its other numbers decide what 1,234 means."""
-    with _long_cells():
-        header = _find_header(text())
-        table = _Table(".")
+
+    def read_with(cells: _core.CellReader | _ByColumn) -> Reading:
+        table = _Table(cells)
         table.read(text(), *header)
-        cells, either = table.cells, table.cells.either
-        if cells.saw_comma:
-            table = _Table(",")
-            table.read(text(), *header)
-            either = either or table.cells.either
-        if either and cells.saw_comma == cells.saw_point:
-            sign = "comma" if "," in either else "point"
-            cure = "Save it with decimal points, and without separators for thousands"
-            raise UsageError(f"{either!r} may or may not have a decimal {sign}. {cure}.")
-    return table.found
+        return table.found
+
+    with _long_cells():
+        header, seen = _find_header(text()), _reader(".")
+        found = read_with(seen)
+        if not seen.saw_comma:
+            _refuse_if_unsure(seen, seen.either)
+            return found
+        if not seen.saw_point:
+            return read_with(_reader(","))
+        read_with(columns := _ByColumn())
+        for point, comma in columns.readers.values():
+            _refuse_if_unsure(point, point.either or comma.either)
+        return read_with(columns)
