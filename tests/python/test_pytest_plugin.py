@@ -127,6 +127,9 @@ class TestUnit(unittest.TestCase):
     @mark.memory_limit(host="90%")
     def test_own_marker(self):
         take(60)
+    @mark.memory_limit(gpu="1G")
+    def test_bad_under_a_marker_for_the_other_pool(self):
+        take(60)
 
 @mark.memory_limit(host=200)
 def test_bad_unit(): pass
@@ -142,7 +145,7 @@ OTHERS = ("pytest_asyncio.plugin", "pytest_rerunfailures")
 
 def test_limits(tmp_path):
     result = run(tmp_path, source=LIMITS, plugins=OTHERS)
-    assert_as_named(result, 19)
+    assert_as_named(result, 20)
     assert re.fullmatch(
         r"RAM peaked at \+\d\d MiB, which is \d\d MiB over the limit of 40 MiB",
         result.failure("test_bad_spike"),

@@ -36,10 +36,10 @@ def _limits(host: object = None, gpu: object = None) -> tuple[int | None, object
     return None if host is None else _sizes.limit("host", host, _core.ram_limit("")[0]), gpu
 
 
-def _arguments(item: pytest.Item, name: str, take: Callable[..., Any]) -> Any:
-    mark = item.get_closest_marker(name)
+def _arguments(item: pytest.Item, name: str, take: Callable[..., Any]) -> list[Any]:
+    """Those of each marker, from the test's own to its module's."""
     try:
-        return mark and take(*mark.args, **mark.kwargs)
+        return [take(*mark.args, **mark.kwargs) for mark in item.iter_markers(name)]
     except TypeError:
         known = ", ".join(inspect.signature(take).parameters)
         _fail(f"reclaim: @pytest.mark.{name} takes only {known}.")
@@ -47,7 +47,10 @@ def _arguments(item: pytest.Item, name: str, take: Callable[..., Any]) -> Any:
         _fail(f"reclaim: in @pytest.mark.{name}, {problem}")
 
 
-def _over_limits(used: Measurement, host: int | None, gpu: object) -> Iterator[str]:
+def _over_limits(used: Measurement, limits: list[tuple[Any, Any]]) -> Iterator[str]:
+    """Each pool has the closest limit that is given for it."""
+    pools = zip(*limits, strict=True)
+    host, gpu = (next((each for each in pool if each is not None), None) for pool in pools)
     peaks = [("RAM", used.host.peak, host)] if host else []
     for ordinal, each in used.gpus.items() if gpu is not None else ():
         peaks.append((f"GPU {ordinal}", each.peak, _sizes.limit("gpu", gpu, each.capacity)))
@@ -110,12 +113,12 @@ class Checks:
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         __tracebackhide__ = True
         limits = _arguments(item, "memory_limit", _limits)
-        patience = _arguments(item, "no_leaks", Patience)
+        patience = next(iter(_arguments(item, "no_leaks", Patience)), None)
         with self._measured() if limits or self._baseline else contextlib.nullcontext() as meter:
             yield
         if repeat.unittest_error(item):
             return
-        problems = list(_over_limits(meter.result, *limits)) if meter and limits else []
+        problems = list(_over_limits(meter.result, limits)) if meter and limits else []
         if meter and self._baseline:
             self._baseline.note(item, Peaks.of(meter.result))
             problems += self._grown(item, self._baseline, meter.result)
