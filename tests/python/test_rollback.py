@@ -57,6 +57,7 @@ SMALL = [
     "collections.defaultdict(list, loss=[0.5])",
     "[collections.deque([(1, 2), 3], maxlen=4), collections.deque()]",
     "Point(1, [Point(2, 3)])",
+    "[(1, [2])] * 2",
 ]
 
 

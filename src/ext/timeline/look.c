@@ -60,7 +60,8 @@ static void let_go(rc_array *array)
 /* Where in the queue it is already, if it is. Whether equal tuples are one object means nothing. */
 static uint32_t meet(rc_looker *looker, PyObject *object)
 {
-    if (looker->queue.count == 0 || Py_REFCNT(object) == 1 || PyTuple_CheckExact(object) ||
+    bool met_once = Py_REFCNT(object) == 1 && !looker->in_tuple; /* a tuple may be read again */
+    if (looker->queue.count == 0 || met_once || PyTuple_CheckExact(object) ||
         rc_is_named_tuple(object))
         return RC_TABLE_ABSENT;
     if (object == *(PyObject **)looker->queue.items)
@@ -304,6 +305,7 @@ static bool add_object(rc_looker *looker, PyObject *object)
 {
     rc_sort sort = rc_sort_of(&looker->sorts, object);
     looker->digest.work += OBJECT_STEPS;
+    looker->in_tuple = PyTuple_Check(object);
     if (sort.name != RC_SORT_CONSTANT && !rc_is_plain_container(object))
         add_word(looker, (uintptr_t)object);
     gather(looker, object);

@@ -20,6 +20,7 @@ typedef struct {
     rc_array queue;
     rc_table met;
     size_t items;
+    bool in_tuple;
     bool failed;
 } rc_looker;
 
