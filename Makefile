@@ -4,6 +4,9 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/python
 JOBS := $(shell nproc)
+unexport PYTHONDONTWRITEBYTECODE # or each kernel would compile PyTorch anew
+WERROR ?= OFF
+MAKEFLAGS += --no-print-directory
 
 C_FILES = $(shell find include src tests -name '*.[ch]')
 CONFIGURE = cmake -S . -G Ninja
@@ -17,7 +20,9 @@ help: ## list the targets
 demo: .venv/demo.installed extension ## run the example notebook in a real kernel
 	$(BIN)/python examples/run.py examples/experiments.ipynb
 
-test: lint test-c test-python ## all that CI runs
+test: .venv/build.installed ## all that CI runs
+	$(MAKE) -j 2 test-c .venv/test.installed
+	$(MAKE) WERROR=ON lint test-python
 
 test-c: .venv/build.installed ## the C core's tests, under the sanitizers
 	tools/need cmocka
@@ -35,7 +40,7 @@ test-python: .venv/test.installed extension ## real kernels, real PyTorch, a sim
 
 test-slow: .venv/test.installed extension ## long runs: installs, repeats, MPI, gigabytes
 	tools/need gfortran mpif90 tmux
-	$(BIN)/python -m pytest -m slow --timeout 1800 $(TESTS)
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m slow --timeout 1800 $(TESTS)
 
 test-libraries: .venv/libraries.installed extension ## real models, trainers, Dask and Optuna
 	$(BIN)/python -m pytest -m libraries --timeout 1800 $(TESTS)
@@ -57,8 +62,7 @@ lint: .venv/test.installed ## format, lint and type checks
 	ruff format --check -q .
 	ruff check -q .
 	mypy
-	$(CONFIGURE) -B build/lint $(WITH_PYTHON) -DRECLAIM_TESTS=ON -DRECLAIM_WERROR=ON >/dev/null
-	cmake --build build/lint -- --quiet
+	$(CONFIGURE) -B build/lint $(WITH_PYTHON) -DRECLAIM_TESTS=ON >/dev/null
 	@echo $(filter-out tests/simgpu/%,$(filter %.c,$(C_FILES))) | \
 	    xargs -n 4 -P $(JOBS) clang-tidy --quiet -p build/lint
 	clang-tidy --quiet tests/simgpu/*.c -- -std=gnu11
@@ -72,11 +76,12 @@ bench: .venv/bench.installed extension ## speed, beside no tool and beside the p
 	$(BIN)/python bench/run.py $(ONLY)
 
 extension: .venv/build.installed ## build the extension in place, under python/reclaim/
-	@$(CONFIGURE) -B build/python $(WITH_PYTHON) -DRECLAIM_IN_PLACE=ON -DCMAKE_BUILD_TYPE=Release >/dev/null
+	@$(CONFIGURE) -B build/python $(WITH_PYTHON) -DRECLAIM_IN_PLACE=ON \
+	    -DCMAKE_BUILD_TYPE=Release -DRECLAIM_WERROR=$(WERROR) >/dev/null
 	@cmake --build build/python -- --quiet
 
 clean: ## remove what was built, but not .venv/
-	rm -rf build dist python/reclaim/*.so
+	rm -rf build dist python/reclaim/*.so python/reclaim/bin
 
 .venv/created:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=...")'
@@ -86,5 +91,5 @@ clean: ## remove what was built, but not .venv/
 
 .venv/%.installed: pyproject.toml .venv/created
 	@echo "Installing the '$*' dependencies into .venv/; PyTorch takes some minutes"
-	$(BIN)/python -m pip install -q --group $*
+	$(BIN)/python -m pip install -q --no-compile --group $*
 	touch $@
