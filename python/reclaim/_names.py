@@ -15,6 +15,16 @@ from reclaim._frontend import Mark
 
 _ABSENT = object()
 
+_COMPILERS = (
+    *("__compiled_fn_", "__resume_at_", "__builtins_dict_", "__import_"),
+    *("__gen_rand_values_", "___unnamed_scope_"),
+)
+
+
+def is_compilers(name: str) -> bool:
+    """torch.compile binds these in the globals of what it compiles, which fails without them."""
+    return name.startswith(_COMPILERS)
+
 
 def is_dunder(name: str) -> bool:
     return len(name) > 4 and name.startswith("__") and name.endswith("__")
@@ -63,7 +73,8 @@ class Names:
         return [
             name
             for name in names
-            if isinstance(name, str) and not is_dunder(name) and not self._mark.manages(name)
+            if isinstance(name, str)
+            and not (is_dunder(name) or is_compilers(name) or self._mark.manages(name))
         ]
 
     def added(self) -> list[str]:

@@ -48,8 +48,7 @@ static PyObject *guard_start(PyObject *Py_UNUSED(module), PyObject *args)
     };
     Py_DECREF(path);
     nudged_thread = thread;
-    if (thread == rc_os_thread_id())
-        rc_gate_favour_this_thread();
+    rc_gate_favour(thread);
     rc_status status = rc_watch_start(&options);
     return status == RC_OK ? Py_NewRef(Py_None) : rc_ext_raise(status);
 }

@@ -14,20 +14,25 @@ static _Thread_local struct {
     uint64_t asked_bytes; /* since its last look */
     uint64_t step_bytes;
     uint64_t use_bytes; /* at its last look */
-    bool favoured;
 } thread;
 
 static rc_refusal last_refusal; /* behind RC_LOCK_GUARD */
+static _Atomic uint64_t favoured_thread;
 static _Atomic rc_gate_relief library_relief;
 
-void rc_gate_favour_this_thread(void)
+void rc_gate_favour(uint64_t thread_id)
 {
-    thread.favoured = true;
+    favoured_thread = thread_id;
+}
+
+static bool is_favoured(void)
+{
+    return favoured_thread == rc_os_thread_id();
 }
 
 static bool would_pass_bound(const rc_watch_state *state, uint64_t bytes)
 {
-    uint64_t ceiling = thread.favoured ? state->ceiling_bytes : state->first_ceiling_bytes;
+    uint64_t ceiling = is_favoured() ? state->ceiling_bytes : state->first_ceiling_bytes;
     return bytes > rc_excess(ceiling + GRACE * state->bounds.allowance_bytes, state->use_bytes);
 }
 
@@ -45,12 +50,14 @@ static bool decide(uint64_t bytes, rc_gate_relief relief)
     if (rc_watch_look(RC_LOOK_QUICK, &state) != RC_OK)
         return true;
     bool refused = runs_away(&state, bytes);
-    if (refused && relief && thread.favoured && bytes > state.bounds.allowance_bytes)
+    if (refused && relief && is_favoured())
         relief();
     if (refused) { /* free heap is no use, and the children may have ended */
         rc_os_trim_heap();
         refused = rc_watch_look(RC_LOOK_EXACT, &state) == RC_OK && runs_away(&state, bytes);
     }
+    if (!refused && state.use_bytes > state.ceiling_bytes && is_favoured())
+        rc_os_nudge(favoured_thread); /* on a busy machine, the watch's thread may be late */
     thread.asked_bytes = 0;
     thread.step_bytes = state.bounds.allowance_bytes / STEP_DIVISOR;
     thread.use_bytes = refused ? 0 : state.use_bytes; /* it gets two steps to unwind in */

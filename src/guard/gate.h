@@ -12,7 +12,7 @@
 /* With less room than this, every request is counted. */
 #define RC_GATE_NEAR_BYTES (64 * RC_MIB)
 
-/* Frees garbage. It is called on the favoured thread, before a large request is refused. */
+/* Frees garbage. It is called on the favoured thread, before a request is refused. */
 typedef void (*rc_gate_relief)(void);
 
 bool rc_gate_examine(uint64_t bytes, rc_gate_relief relief);
@@ -26,8 +26,8 @@ static inline bool rc_gate_admits(uint64_t bytes, rc_gate_relief relief)
            rc_gate_examine(bytes, relief);
 }
 
-/* The calling thread is the one that rc_watch_forgive() speaks for. */
-void rc_gate_favour_this_thread(void);
+/* Names the thread that answers rc_os_nudge(), and that rc_watch_forgive() speaks for; or 0. */
+void rc_gate_favour(uint64_t thread_id);
 
 typedef struct {
     uint64_t count;         /* of all refusals so far; the rest describes the last */

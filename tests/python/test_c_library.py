@@ -161,6 +161,7 @@ def grow(tree):
     source.write_text(source.read_text().replace("ask_driver(out);", "ask_driver(out);" + filling))
 
 
+@pytest.mark.slow
 def test_programs_outlive_the_growth_of_the_structures(run, tmp_path):
     for name in "cmake", "include", "src":
         shutil.copytree(ROOT / name, tmp_path / name)

@@ -254,6 +254,7 @@ def test_auto_stops_at_a_containers_limit(tmp_path):
     assert 370 <= int(output.split()[0]) < 500
 
 
+@pytest.mark.slow
 def test_the_manuals_code_runs(kernel):
     page = (ROOT / "docs/surviving.md").read_text()
     kernel.run("""

@@ -1,5 +1,7 @@
 """Looking changes nothing."""
 
+import pytest
+
 from harness import python
 
 LOOK = """
@@ -98,6 +100,7 @@ assert refs[2]() is None
     )
 
 
+@pytest.mark.slow
 def test_with_other_threads_changing_everything():
     python(
         LOOK

@@ -343,3 +343,14 @@ def test_the_report_says_what_a_kept_object_still_needs(kernel):
     kernel.cells(BEGIN, "def scale(): pass\nclass Net:\n    def run(self): return scale()")
     kernel.cells("model, other = Net(), 1", "%reclaim keep model")
     assert "uses Net, scale: keep them too" in kernel.run(f"{END} --dry-run").text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("going_back", ["%reclaim end", "%reclaim rollback {number}"])
+def test_an_older_function_that_was_first_compiled_since(start_kernel, going_back):
+    kernel = start_kernel()
+    kernel.run("import torch\nf = torch.compile(lambda x: x + 1, backend='eager')")
+    number = kernel.run("%reclaim begin").number
+    kernel.run("y = f(torch.ones(1))")
+    assert "__compiled" not in kernel.run(going_back.format(number=number)).text
+    assert kernel["f(torch.ones(1)).item()"] == 2

@@ -4,6 +4,7 @@ import os
 import sys
 
 import pexpect
+import pytest
 
 from harness import python
 
@@ -83,6 +84,7 @@ def test_lazy_objects_are_not_woken():
     """)
 
 
+@pytest.mark.slow
 def test_a_seed_reaches_every_generator():
     python("""
         import random, torch, reclaim

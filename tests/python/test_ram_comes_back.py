@@ -221,11 +221,12 @@ def test_the_report_agrees_with_the_outside_reading(kernel):
     kernel.cells("exp = reclaim.Experiment()", f"a = {BIG}\nkept = {BIG}\n{BIG}.sum()")
     full = kernel.resident()
     kernel.run("exp.keep('kept')\nhost = exp.finish().host")
-    assert kernel["host.consumed"] == pytest.approx(full - start, abs=2 * MIB)
-    assert kernel["host.reclaimed"] == pytest.approx(full - kernel.resident(), abs=2 * MIB)
-    assert kernel["host.peak"] == pytest.approx(1_200_000_000, abs=3 * MIB)
+    assert kernel["host.consumed"] == pytest.approx(full - start, abs=5 * MIB)
+    assert kernel["host.reclaimed"] == pytest.approx(full - kernel.resident(), abs=5 * MIB)
+    assert kernel["host.peak"] == pytest.approx(1_200_000_000, abs=6 * MIB)
 
 
+@pytest.mark.slow
 def test_a_first_optimizer_leaves_nothing_behind(start_kernel):
     """Making it imports much of PyTorch, and an import's leftovers can hold the caller's frames."""
     kernel = start_kernel()

@@ -333,7 +333,7 @@ def test_twenty_trials_that_each_take_55_percent():
             model = [b"x" * (limit * 55 // 100)]
             model.append(model)
             if n == 5:
-                model.append(b"y" * len(model[0]))
+                model.append(b"y" * (2 * limit))
             return {"loss": 1 / (n - 9), "output": memoryview(model[0])}
         with reclaim.guard(limit):
             print(*(t.outcome for t in reclaim.sweep(train, {"n": range(20)}, progress=False)))

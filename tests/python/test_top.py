@@ -119,6 +119,7 @@ def test_case(kernel, case):
     assert_true_to_deletion(kernel, CASES[case])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", SMALL_OBJECTS)
 def test_small_objects(start_kernel, case):
     kernel = start_kernel()

@@ -12,12 +12,12 @@ from reclaim import _bytecode, _core, _frontend
 from reclaim._checkpoint.files import Refused
 from reclaim._checkpoint.instances import ATOMS
 from reclaim._checkpoint.pickler import Unsavable
+from reclaim._names import is_compilers
 
-# What Python, IPython, editors and torch.compile bind.
+# What Python, IPython and editors bind.
 _NOT_THE_USERS = re.compile(
     r"_exit_code|__(name|doc|package|loader|spec|builtins?|file|cached|path|session|annotate"
     r"|(conditional_)?annotations|warningregistry|vsc_ipynb_file)__"
-    r"|__(compiled_fn|resume_at|builtins_dict|import|gen_rand_values|_unnamed_scope)_.+"
 )
 _RUN_AT_LOAD = (
     *("__setstate__", "__new__", "__hash__", "__eq__", "__getattr__", "__setattr__"),
@@ -31,7 +31,8 @@ def users(namespace: dict[str, Any]) -> list[str]:
     return [
         name
         for name in list(namespace)
-        if type(name) is str and name not in managed and not _NOT_THE_USERS.fullmatch(name)
+        if type(name) is str
+        and not (name in managed or _NOT_THE_USERS.fullmatch(name) or is_compilers(name))
     ]
 
 

@@ -40,6 +40,8 @@ class Cycles(Rows[Cycle]):
         labels = [row.path + (f"  ({row.count} times)" if row.count > 1 else "") for row in self]
         self._add_sizes(sheet, "cycle", labels, self, {"weaken": [row.link for row in self]})
         sheet.note("", "Store weakref.proxy(obj) or weakref.ref(obj) at that link, or clear it.")
+        if any(row.link.endswith(".__self__") for row in self):
+            sheet.note("", "For __self__, store a weakref.WeakMethod of the method.")
 
 
 def _is_container(value: Any) -> bool:

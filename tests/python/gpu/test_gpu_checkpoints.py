@@ -60,6 +60,7 @@ def test_an_optimizer_goes_on_from_its_state_on_the_gpu(kernel):
     assert kernel["state['step'].item(), state['exp_avg'].is_cuda"] == (2, True)
 
 
+@pytest.mark.slow
 def test_without_a_gpu_they_go_to_the_cpu(kernel, gpu_env):
     kernel.cells(STATE, "%reclaim checkpoint gpu")
     code = f"import reclaim; print(reclaim.restore('gpu').moved)\n{CHECK}"

@@ -86,6 +86,7 @@ def test_fault(training, case):
     assert assert_finds(training, case)[3] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", HEALTHY)
 def test_healthy(training, case):
     training.cells(HEALTHY[case])

@@ -152,6 +152,7 @@ assert os.wait()[1] == 0
     python(prelude + code, gpu_env)
 
 
+@pytest.mark.slow
 def test_reordered_devices_get_their_own_figures(kernel, two_devices, gpu_env, prelude):
     kernel.run("others = block(500, 1)")
     code = """
@@ -196,6 +197,7 @@ def redirector(tmp_path):
     return tmp_path / "redirect.so"
 
 
+@pytest.mark.slow
 def test_a_release_on_which_the_hook_hears_nothing(gpu_env, prelude, redirector):
     code = f"""
 import ctypes

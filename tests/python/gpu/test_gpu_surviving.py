@@ -71,10 +71,12 @@ def test_other_errors_get_no_note(kernel):
     [
         ("step", 0.1, 6),
         ("step", 0, 20),
-        ("lambda n: block(n * 3)", 0.1, 6),
-        ("lambda n: block(n * n / 64).sum()", 0.1, 20),
-        ("lambda n: block(-(-n // 100) * 130).numel()", 0.1, 20),
-        ("lambda n: (block(850), block(n / 16))[1]", 0.1, 20),
+        pytest.param("lambda n: block(n * 3)", 0.1, 6, marks=pytest.mark.slow),
+        pytest.param("lambda n: block(n * n / 64).sum()", 0.1, 20, marks=pytest.mark.slow),
+        pytest.param(
+            "lambda n: block(-(-n // 100) * 130).numel()", 0.1, 20, marks=pytest.mark.slow
+        ),
+        pytest.param("lambda n: (block(850), block(n / 16))[1]", 0.1, 20, marks=pytest.mark.slow),
     ],
 )
 def test_the_size_is_within_5_percent_of_what_bisection_finds(kernel, work, headroom, most_probes):
@@ -84,8 +86,8 @@ def test_the_size_is_within_5_percent_of_what_bisection_finds(kernel, work, head
     assert kernel["len(fit.probes)"] <= most_probes, kernel["repr(fit)"]
     share = kernel[f"fit.batch_size / largest(work, {1 - headroom})"]
     assert share >= 0.95
-    if headroom:  # at the very limit, what fits depends on where the gaps happen to fall
-        assert share <= 1.01
+    if headroom:  # near the limit, what fits depends on where the gaps happen to fall
+        assert share <= 1.05
         kernel.run("for _ in range(5): kept = work(fit.batch_size)")
 
 

@@ -7,6 +7,7 @@ import pytest
 from harness import ROOT
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.environ.get("RECLAIM_TEST_GPU") == "real", reason="the device is real")
 def test_pytorch_runs_on_the_simulated_device(simgpu):
     command = [sys.executable, ROOT / "tests/simgpu/check.py", simgpu]
