@@ -30,7 +30,7 @@ test-c: .venv/build.installed ## the C core's tests, under the sanitizers
 	    folder=build/$${kind%,*}; \
 	    $(CONFIGURE) -B $$folder -DRECLAIM_TESTS=ON -DRECLAIM_WERROR=ON \
 	        -DRECLAIM_SANITIZE=$$kind >/dev/null; \
-	    cmake --build $$folder -- --quiet; \
+	    MAKEFLAGS= cmake --build $$folder -- --quiet; \
 	    ctest --test-dir $$folder --output-on-failure; \
 	done
 

@@ -70,7 +70,9 @@ void rc_digest_bytes(rc_digest *digest, const void *bytes, size_t count)
         size_t at = rc_sample_at(i, RC_DIGEST_SAMPLES, pieces) * PIECE_BYTES;
         add_piece(digest, (const char *)bytes + at, PIECE_BYTES);
     }
-    add_piece(digest, (const char *)bytes + count - WORD_BYTES, WORD_BYTES);
+    const char *last = (const char *)bytes + count - 1;
+    size_t before = rc_min((uintptr_t)last % rc_os_page_bytes(), WORD_BYTES - 1); /* on its page */
+    add_piece(digest, last - before, before + 1);
 }
 
 static size_t count_items(const rc_strided *array)
