@@ -18,7 +18,8 @@ void rc_array_free(rc_array *array);
 /* Adds an item and returns it, uninitialised. NULL: out of memory. */
 static inline void *rc_array_push(rc_array *array, size_t item_bytes)
 {
-    if (array->count == array->capacity && !rc_array_reserve(array, 1, item_bytes))
+    bool full = !array->items || array->count == array->capacity;
+    if (full && !rc_array_reserve(array, 1, item_bytes))
         return NULL;
     return (char *)array->items + array->count++ * item_bytes;
 }

@@ -160,7 +160,7 @@ static uint64_t grow(const rc_batch_search *search)
         return rc_max(search->low * FLAT_STRIDE * search->probes, safe / 2);
     /* The earlier of the two points may lie under that floor, which makes the slope too low. */
     bool trusted = rises(point_below(search, before->size), before) ||
-                   1 - last->load <= (last->load - before->load) * SHORT_REACH;
+                   1 - last->load <= (last->load - before->load) * (double)SHORT_REACH;
     if (!trusted)
         predicted = (double)rc_max(
             safe, rc_min(search->low * FLAT_RATIO, (search->low + just_under(predicted)) / 2));

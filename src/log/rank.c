@@ -10,7 +10,7 @@ const char *const rc_rank_variables[] = {"RANK",      "OMPI_COMM_WORLD_RANK", "P
 rc_reading rc_rank_parse(const char *text)
 {
     size_t digits = text ? strspn(text, "0123456789") : 0;
-    bool is_rank = digits > 0 && digits < 10 && !text[digits];
+    bool is_rank = digits > 0 && digits < 10 && digits == strlen(text);
     return is_rank ? rc_known(strtoull(text, NULL, 10)) : RC_UNKNOWN;
 }
 

@@ -45,7 +45,7 @@ typedef struct {
     Py_ssize_t at;
 } comparison;
 
-enum { MOVED = 1, AT_END, MOST_KEYS = 1 << 16 };
+enum { MOVED = 1, AT_END = 2, MOST_KEYS = 1 << 16 };
 
 /* Iterating would hash the keys, by the user's code. The collector is shown them in order, too. */
 static int compare_key(PyObject *key, void *context)

@@ -142,7 +142,7 @@ static tag tag_of(PyObject *container)
     if (PyTuple_Check(container))
         return PyTuple_CheckExact(container) ? TAG_TUPLE : TAG_NAMED_TUPLE;
     if (rc_collection_of(container) != RC_NO_COLLECTION)
-        return (tag)(TAG_COLLECTION + rc_collection_of(container));
+        return (tag)(TAG_COLLECTION + (int)rc_collection_of(container));
     if (PyList_CheckExact(container))
         return TAG_LIST;
     return PyDict_CheckExact(container) ? TAG_DICT : TAG_BYTEARRAY;
@@ -170,7 +170,7 @@ static bool put_items(writer *out, PyObject *container, tag kind)
         return put(out, PyByteArray_AS_STRING(container), (size_t)Py_SIZE(container));
     if (kind == TAG_SET || kind == TAG_FROZENSET)
         return Py_TYPE(container)->tp_traverse(container, put_visited, out) == 0;
-    if (kind == TAG_COLLECTION + RC_DEQUE) {
+    if (rc_collection_of(container) == RC_DEQUE) {
         PyObject *items = PySequence_List(container);
         bool listed = items && put_items(out, items, TAG_LIST);
         Py_XDECREF(items);
