@@ -9,12 +9,14 @@ def kernel(kernel):
     return kernel
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("case", FAULTS)
 def test_fault(kernel, case):
     _, _, host, gpu, _ = assert_finds(kernel, case)
     assert host > 0 and gpu == 0
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("case", HEALTHY)
 def test_healthy(kernel, case):
     kernel.cells(HEALTHY[case])

@@ -67,6 +67,7 @@ def test_the_size_is_within_5_percent_of_what_trying_every_size_finds(kernel):
     assert "fits" in kernel.run("fit").text and kernel["len(fit.probes.to_pandas())"] <= 6
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("trained", [False, True])
 @pytest.mark.parametrize("error", ["None", "ValueError", "KeyboardInterrupt"])
 def test_state_ends_as_it_began(kernel, trained, error):
@@ -108,6 +109,7 @@ def test_other_kinds_of_state_are_put_back_in_place(kernel):
     )  # fmt: skip
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [

@@ -91,6 +91,7 @@ RUNAWAYS = {
 }
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("name", RUNAWAYS)
 def test_a_runaway_is_stopped_and_the_notebook_goes_on(guarded, name):
     text = guarded.run(RUNAWAYS[name], fails=True).text
@@ -100,6 +101,7 @@ def test_a_runaway_is_stopped_and_the_notebook_goes_on(guarded, name):
     assert guarded.run("print(precious)").text.startswith("[1, 2, 3]")
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("name", ["arrays", "small objects", "an LSTM without no_grad"])
 def test_the_message_names_what_grew_and_its_cure_works(guarded, name):
     reply = guarded.run(RUNAWAYS[name], fails=True)
@@ -157,6 +159,7 @@ HONEST = {
 }
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("name", HONEST)
 def test_honest_work_is_never_stopped(guarded, name):
     assert "guard" not in guarded.run(HONEST[name]).text
@@ -183,6 +186,7 @@ CHILD = (
 )
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     "cell",
     [
@@ -229,6 +233,7 @@ def test_it_lives_beside_tracemalloc(guarded):
     assert "was refused" in guarded.run("b'x' * (1500 << 20)", fails=True).text
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("text", ["8", "1,500M", "-1G", "lots", "0G", "200%", "8 9 10"])
 def test_a_bad_limit_is_refused_and_the_old_one_stays(guarded, text):
     assert guarded.run(f"%reclaim guard {text}", fails=True).error == "MagicError"

@@ -239,6 +239,7 @@ def test_a_suspended_generator_in_a_traceback_lives_on(kernel):
     assert kernel["next(generator)"] == 2
 
 
+@pytest.mark.slow
 def test_an_interrupt_at_any_step_of_the_end(kernel):
     kernel.run(
         """

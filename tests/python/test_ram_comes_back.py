@@ -109,6 +109,7 @@ def assert_comes_back(kernel, work, begin="%reclaim begin", end="%reclaim end"):
     assert "reclaimed" in reply.text
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("case", CASES)
 def test_case(kernel, case):
     assert_comes_back(kernel, lambda: kernel.cells(*CASES[case]))

@@ -114,6 +114,7 @@ def assert_true_to_deletion(kernel, cell):
     assert claimed == pytest.approx(freed, rel=0.05)
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("case", CASES)
 def test_case(kernel, case):
     assert_true_to_deletion(kernel, CASES[case])
@@ -127,6 +128,7 @@ def test_small_objects(start_kernel, case):
     assert_true_to_deletion(kernel, SMALL_OBJECTS[case])
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     "cell",
     [

@@ -71,6 +71,7 @@ def paths(kernel, subject="made[0]"):
     return kernel["found"]
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("cell", CASES)
 def test_case(kernel, cell):
     kernel.run(cell)

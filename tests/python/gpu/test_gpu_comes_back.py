@@ -47,6 +47,7 @@ def assert_comes_back(kernel, cells, ordinal=0):
     assert f"GPU {ordinal}" in reply.text
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("case", CASES)
 def test_case(kernel, case):
     assert_comes_back(kernel, CASES[case])

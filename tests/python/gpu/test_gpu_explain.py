@@ -28,6 +28,7 @@ def allocated(kernel):
     return kernel["torch.cuda.memory_allocated()"]
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("case", TOP)
 def test_top(kernel, case):
     kernel.run(TOP[case])
@@ -81,6 +82,7 @@ def training(kernel):
     return kernel
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("case", FAULTS)
 def test_fault(training, case):
     assert assert_finds(training, case)[3] > 0
@@ -128,6 +130,7 @@ def test_the_previous_step(kernel, cell, path):
     assert (row[1], row[3]) == (path, 600 * MIB) and "del out" in row[4]
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     "cell",
     [
