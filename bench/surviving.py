@@ -77,11 +77,11 @@ def overhead():
                 SETUP, WORK, "%load_ext reclaim\nimport reclaim", f"%reclaim guard {limit}"
             )
             kernels[label] = kernel
-        idle = (core_share(each, lambda _: time.sleep(3)) for each in kernels.values())
+        idle = (core_share(each, lambda _: time.sleep(2)) for each in kernels.values())
         rows = [
-            ["training loop", *ratios(kernels, in_cell("train"), 40)],
-            ["many Python objects", *ratios(kernels, in_cell("objects"), 60)],
-            ["many small arrays", *ratios(kernels, in_cell("arrays"), 40)],
+            ["training loop", *ratios(kernels, in_cell("train"), 15)],
+            ["many Python objects", *ratios(kernels, in_cell("objects"), 21)],
+            ["many small arrays", *ratios(kernels, in_cell("arrays"), 21)],
             ["share of a core, idle", *idle],
         ]
     print_table(["Guard", "off", *list(GUARDS)[1:]], rows)
