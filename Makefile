@@ -12,7 +12,7 @@ C_FILES = $(shell find include src tests -name '*.[ch]')
 CONFIGURE = cmake -S . -G Ninja
 WITH_PYTHON = -DRECLAIM_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python
 
-.PHONY: help demo test test-c test-python test-slow test-libraries test-browser test-gpu wheelhouse lint format bench extension clean
+.PHONY: help demo test test-c test-python test-slow test-libraries test-browser test-gpu matrix wheelhouse lint format bench extension clean
 
 help: ## list the targets
 	@grep -h '^[a-z-]*:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 16
@@ -51,6 +51,9 @@ test-browser: .venv/browser.installed extension ## JupyterLab and report pages, 
 
 test-gpu: ## the GPU tests on a real device, with $(PYTHON)'s own PyTorch and no network
 	PATH="$(subst $(BIN):,,$(PATH))" tools/test-gpu $(PYTHON)
+
+matrix: .venv/cross.installed ## other systems, allocators, Pythons, IPythons and PyTorches
+	tools/matrix $(ONLY)
 
 wheelhouse: ## fetch what test-gpu needs beyond PyTorch, for a machine with no network
 	$(PYTHON) -m pip download -q -d wheelhouse --only-binary :all: \
