@@ -205,8 +205,6 @@ _Bar: TypeAlias = tuple[int, int | None, int | None, bool, bool, bool, bytes]
 def cell_chart(
     title: str, limit_name: str, limit: int | None, bars: tuple[_Bar, ...], /
 ) -> str: ...
-def system_ram_limit() -> int | None:
-    """The one that status() shows."""
 
 # Checkpoints
 

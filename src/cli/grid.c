@@ -56,14 +56,11 @@ static void put_line(rc_canvas *canvas, rc_style style, rc_buffer *line)
 
 void rc_canvas_line(rc_canvas *canvas, rc_style style, const char *format, ...)
 {
-    rc_buffer raw = {0};
+    rc_buffer line = {0};
     va_list values;
     va_start(values, format);
-    rc_buffer_vprintf(&raw, format, values);
+    rc_escape_formatted(&line, format, values);
     va_end(values);
-    rc_buffer line = {0};
-    rc_escape_controls(&line, rc_buffer_text(&raw));
-    rc_buffer_free(&raw);
     put_line(canvas, style, &line);
 }
 

@@ -15,15 +15,12 @@ static void say_text(rc_buffer *text)
 
 void rc_say(const char *format, ...)
 {
-    rc_buffer raw = {0};
-    va_list values;
-    va_start(values, format);
-    rc_buffer_vprintf(&raw, format, values);
-    va_end(values);
     rc_buffer line = {0};
     rc_buffer_add(&line, "reclaim: ");
-    rc_escape_controls(&line, rc_buffer_text(&raw));
-    rc_buffer_free(&raw);
+    va_list values;
+    va_start(values, format);
+    rc_escape_formatted(&line, format, values);
+    va_end(values);
     say_text(&line);
 }
 

@@ -5,17 +5,14 @@
 #include "guard/record.h"
 #include "os/guard.h"
 
-#include <stdatomic.h>
-
 enum { NUDGE_INTERVAL_NS = 10000000 };
 
-static _Atomic uint64_t nudged_thread; /* 0: none */
-static PyObject *root;                 /* bytes, which the watch borrows */
+static PyObject *root; /* bytes, which the watch borrows */
 
 static void on_breach(const rc_watch_state *Py_UNUSED(state), void *Py_UNUSED(context))
 {
     static uint64_t last_ns;
-    uint64_t thread = nudged_thread;
+    uint64_t thread = rc_gate_favoured();
     if (!thread) {
         rc_watch_forgive(); /* the gate alone stops other threads */
     } else if (rc_os_now_ns() - last_ns >= NUDGE_INTERVAL_NS) {
@@ -47,7 +44,6 @@ static PyObject *guard_start(PyObject *Py_UNUSED(module), PyObject *args)
         .interrupts_children = true,
     };
     Py_DECREF(path);
-    nudged_thread = thread;
     rc_gate_favour(thread);
     rc_status status = rc_watch_start(&options);
     return status == RC_OK ? Py_NewRef(Py_None) : rc_ext_raise(status);

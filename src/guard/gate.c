@@ -25,6 +25,11 @@ void rc_gate_favour(uint64_t thread_id)
     favoured_thread = thread_id;
 }
 
+uint64_t rc_gate_favoured(void)
+{
+    return favoured_thread;
+}
+
 static bool is_favoured(void)
 {
     return favoured_thread == rc_os_thread_id();

@@ -28,6 +28,7 @@ static inline bool rc_gate_admits(uint64_t bytes, rc_gate_relief relief)
 
 /* Names the thread that answers rc_os_nudge(), and that rc_watch_forgive() speaks for; or 0. */
 void rc_gate_favour(uint64_t thread_id);
+uint64_t rc_gate_favoured(void); /* 0: none */
 
 typedef struct {
     uint64_t count;         /* of all refusals so far; the rest describes the last */

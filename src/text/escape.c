@@ -29,6 +29,14 @@ void rc_escape_controls(rc_buffer *out, const char *text)
     }
 }
 
+void rc_escape_formatted(rc_buffer *out, const char *format, va_list values)
+{
+    rc_buffer raw = {0};
+    rc_buffer_vprintf(&raw, format, values);
+    rc_escape_controls(out, rc_buffer_text(&raw));
+    rc_buffer_free(&raw);
+}
+
 void rc_escape_html(rc_buffer *out, const char *text)
 {
     for (; *text; text++) {

@@ -8,6 +8,9 @@
  * characters, direction overrides and broken bytes. */
 void rc_escape_controls(rc_buffer *out, const char *text);
 
+/* The same, for what printf() would make of its arguments. */
+void rc_escape_formatted(rc_buffer *out, const char *format, va_list values) RC_PRINTF(2, 0);
+
 /* Appends `text` as the content of an HTML element or a quoted attribute. */
 void rc_escape_html(rc_buffer *out, const char *text);
 

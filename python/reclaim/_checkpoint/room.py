@@ -43,10 +43,7 @@ def moves(about: About, device: object) -> dict[int, str]:
 
 
 def _ram() -> tuple[int | None, int]:
-    rooms = [
-        room for room in (_core.ram_limit(guard.root)[1], guard.room_bytes()) if room is not None
-    ]
-    return min(rooms, default=None), _core.Scope().end()["host"]["end"] or 0
+    return guard.free_bytes(), _core.Scope().end()["host"]["end"] or 0
 
 
 def shortages(about: About, moved: dict[int, str], only_look: bool) -> list[Shortage]:

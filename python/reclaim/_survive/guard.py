@@ -73,6 +73,12 @@ def room_bytes() -> int | None:
     return None if state is None else max(0, int(state["limit"] - state["use"]))
 
 
+def free_bytes() -> int | None:
+    """How much more RAM can be taken before the guard or the system objects."""
+    rooms = room_bytes(), _core.ram_limit(root)[1]
+    return min((room for room in rooms if room is not None), default=None)
+
+
 class Guard(Result):
     """What `guard()` returns. `.limit` and `.use` are bytes as of then, or None if it is off."""
 

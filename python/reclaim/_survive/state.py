@@ -83,7 +83,7 @@ def as_list(state: Any) -> list[Any]:
 
 def _open_file(host: int, gpu: int) -> BinaryIO:
     """RAM will do, unless the copy would take room that the work may need."""
-    room = guard.room_bytes() or _core.ram_limit(guard.root)[1] or 0
+    room = guard.free_bytes() or 0
     if host + gpu <= room // 100 or (host <= room // 100 and gpu <= room // 4):
         return io.BytesIO()
     folder = places.state_folder()  # not /tmp, which is often RAM

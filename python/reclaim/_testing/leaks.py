@@ -58,9 +58,7 @@ def _start(patience: Patience) -> _core.Rounds:
     gpus = standing().gpus.values()
     free = [gpu.capacity - gpu.end - (gpu.other or 0) for gpu in gpus if gpu.capacity]
     free_gpu = max(0, min(free)) if free else None
-    rooms = (room for room in (guard.room_bytes(), _core.ram_limit("")[1]) if room is not None)
-    free_host = min(rooms, default=None)
-    return _core.Rounds(patience.max_calls, patience.max_seconds, free_host, free_gpu)
+    return _core.Rounds(patience.max_calls, patience.max_seconds, guard.free_bytes(), free_gpu)
 
 
 def find_leak(

@@ -32,7 +32,7 @@ def _summary(step: Step | None) -> str:
 
 def _ram_limit() -> tuple[str, int | None]:
     limit = guard.limit_bytes()
-    return ("limit", _core.system_ram_limit()) if limit is None else ("guard", limit)
+    return ("limit", _core.ram_limit("")[0]) if limit is None else ("guard", limit)
 
 
 def _html(result: Result) -> str:

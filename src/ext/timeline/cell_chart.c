@@ -2,7 +2,6 @@
 #include "ext/timeline/cell_chart.h"
 
 #include "ext/records.h"
-#include "os/os.h"
 #include "timeline/cell_chart.h"
 
 static int to_reading(PyObject *value, void *out)
@@ -51,16 +50,8 @@ static PyObject *cell_chart(PyObject *Py_UNUSED(module), PyObject *args)
     return text;
 }
 
-static PyObject *system_ram_limit(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
-{
-    rc_os_limit limit;
-    rc_os_read_limit("", &limit);
-    return rc_reading_to_python(limit.limit_bytes);
-}
-
 static PyMethodDef functions[] = {
     {"cell_chart", cell_chart, METH_VARARGS, NULL},
-    {"system_ram_limit", system_ram_limit, METH_NOARGS, NULL},
     {0},
 };
 
