@@ -1,4 +1,4 @@
-/* What the C tests share. */
+/* What the C tests share. posix/support.c and windows/support.c each fulfil it. */
 #ifndef RC_TESTS_SUPPORT_H
 #define RC_TESTS_SUPPORT_H
 
@@ -32,7 +32,15 @@ void write_file(const char *root, const char *path, const char *text);
 /* Makes that much memory resident, past the allocator and so past a sanitizer's shadow. */
 void *take_memory(uint64_t bytes);
 void give_memory(void *memory, uint64_t bytes);
-void spike(uint64_t bytes);
+
+static inline void spike(uint64_t bytes)
+{
+    give_memory(take_memory(bytes), bytes);
+}
+
+/* Where there is fork(), runs `body` in a child that exits with what it returns. */
+extern const bool has_fork;
+int start_fork(int (*body)(void *), void *argument);
 
 /* Waits for a child, and checks that it exited with 0. */
 void assert_child_passed(int pid);

@@ -88,6 +88,12 @@ static void *write_rows(void *log)
     return NULL;
 }
 
+static int write_and_close(void *log)
+{
+    write_rows(log);
+    return rc_log_close(log) != RC_OK;
+}
+
 static void threads_and_forks_share_a_log(void **state)
 {
     const char *path = path_in(state, "a.csv");
@@ -98,13 +104,12 @@ static void threads_and_forks_share_a_log(void **state)
         assert_int_equal(pthread_create(&threads[i], NULL, write_rows, log), 0);
     for (size_t i = 0; i < RC_COUNT(threads); i++)
         pthread_join(threads[i], NULL);
-    int pid = fork();
+    int pid = has_fork ? start_fork(write_and_close, log) : 0;
     write_rows(log);
-    if (pid == 0)
-        _exit(rc_log_close(log) != RC_OK);
-    assert_child_passed(pid);
+    if (has_fork)
+        assert_child_passed(pid);
     assert_int_equal(rc_log_close(log), RC_OK);
-    assert_int_equal(count_in(path, "\nsomeone,"), 4 * ROWS_EACH);
+    assert_int_equal(count_in(path, "\nsomeone,"), (3 + has_fork) * ROWS_EACH);
 }
 
 static uint64_t use_bytes(void)
@@ -148,21 +153,23 @@ static void each_crossing_calls_back_once(void **state)
     assert_in_range(calls, 2, 3);
 }
 
+static int grow_until_released(void *release_path)
+{
+    take_memory(160 * RC_MIB);
+    rc_path_info info;
+    for (int i = 0; i < PATIENCE_MS && rc_os_path_info(release_path, &info) != RC_OK; i++)
+        usleep(1000);
+    return rc_limit_reached();
+}
+
 static void a_child_counts_and_has_no_limit_itself(void **state)
 {
-    (void)state;
-    int hold[2];
-    assert_int_equal(pipe(hold), 0);
+    if (!has_fork)
+        skip();
     assert_int_equal(rc_limit_set(use_bytes() + 64 * RC_MIB, NULL, NULL), RC_OK);
-    int pid = fork();
-    if (pid == 0) {
-        close(hold[1]);
-        take_memory(160 * RC_MIB);
-        _exit(read(hold[0], hold, 1) != 0 || rc_limit_reached());
-    }
+    int pid = start_fork(grow_until_released, (void *)path_in(state, "release"));
     await(rc_limit_reached());
-    close(hold[0]);
-    close(hold[1]);
+    write_file(*state, "release", "");
     assert_child_passed(pid);
     rc_limit_clear();
 }
@@ -247,7 +254,7 @@ int main(void)
         ROOTED(a_log_says_what_it_refuses),
         ROOTED(threads_and_forks_share_a_log),
         cmocka_unit_test(each_crossing_calls_back_once),
-        cmocka_unit_test(a_child_counts_and_has_no_limit_itself),
+        ROOTED(a_child_counts_and_has_no_limit_itself),
         cmocka_unit_test(threads_and_the_callback_may_set_the_limit),
         cmocka_unit_test(clearing_outlasts_a_callback_that_sets_again),
         cmocka_unit_test(limits_as_people_write_them),

@@ -1,9 +1,7 @@
-#include "support.h"
+#include "logs.h"
 
 #include "log/cell.h"
-#include "log/log.h"
 #include "log/spell.h"
-#include "os/files.h"
 #include "os/os.h"
 
 #include <locale.h>
@@ -11,30 +9,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#define ROW(...) (rc_entry[]){__VA_ARGS__}, RC_COUNT(((rc_entry[]){__VA_ARGS__}))
-#define NUMBER(name, value) {name, rc_datum_integer(value)}
-
-static char path[512];
-
-static rc_writer *open_in(void **state, const char *name)
-{
-    (void)snprintf(path, sizeof path, "%s/%s", (char *)*state, name);
-    rc_writer *writer;
-    assert_int_equal(rc_writer_open(path, (rc_writer_options){0}, &writer, NULL), RC_OK);
-    return writer;
-}
-
-static void assert_holds(const char *expected)
-{
-    rc_buffer text = {0};
-    assert_int_equal(rc_os_path_read(path, RC_MIB, &text), RC_OK);
-    assert_string_equal(rc_buffer_text(&text), expected);
-    rc_buffer_free(&text);
-}
 
 static void assert_spelt(rc_datum value, const char *csv, const char *json)
 {
@@ -130,53 +104,6 @@ static void any_bytes_are_survived(void **state)
     assert_true(opened > 100);
 }
 
-static void a_limit_on_file_sizes_raises_no_signal_and_the_loss_is_counted(void **state)
-{
-    rc_writer *writer = open_in(state, "a.jsonl");
-    int child = fork();
-    if (child == 0) {
-        setrlimit(RLIMIT_FSIZE, &(struct rlimit){12, 12});
-        for (int i = 0; i < 3; i++)
-            rc_writer_row(writer, ROW(NUMBER("a", i)), NULL);
-        rc_problem problem;
-        _exit(rc_writer_close(writer, &problem) == RC_OK ||
-              !strstr(problem.text, "2 rows are lost"));
-    }
-    assert_child_passed(child);
-    assert_int_equal(rc_writer_close(writer, NULL), RC_OK);
-    assert_holds("{\"a\":0}\n");
-}
-
-static void a_fork_does_not_write_its_parents_rows(void **state)
-{
-    rc_writer *writer = open_in(state, "a.csv");
-    assert_int_equal(rc_writer_add(writer, ROW(NUMBER("a", 1)), NULL), RC_OK);
-    int child = fork();
-    if (child == 0)
-        _exit(rc_writer_row(writer, ROW(NUMBER("a", 2)), NULL) != RC_OK);
-    assert_child_passed(child);
-    assert_int_equal(rc_writer_close(writer, NULL), RC_OK);
-    assert_holds("a\n2\n1\n");
-}
-
-static void a_file_that_cannot_be_replaced_still_gets_its_rows(void **state)
-{
-    write_file(*state, "/a.csv", "a\n");
-    rc_writer *writer = open_in(state, "a.csv");
-    assert_int_equal(chmod(path, 0666) | chmod(*state, 0555), 0);
-    int child = fork();
-    if (child == 0) {
-        rc_problem problem;
-        bool ordinary = getuid() != 0 || setuid(65534) == 0; /* root may write anywhere */
-        rc_status status = rc_writer_row(writer, ROW(NUMBER("a", 1), NUMBER("b", 2)), &problem);
-        _exit(!ordinary || status != RC_ERR_DENIED || !strstr(problem.text, "left out"));
-    }
-    assert_child_passed(child);
-    assert_int_equal(chmod(*state, 0700), 0);
-    assert_int_equal(rc_writer_close(writer, NULL), RC_OK);
-    assert_holds("a\n1\n");
-}
-
 static void *add_rows(void *logger)
 {
     for (int i = 0; i < 100; i++)
@@ -235,23 +162,6 @@ static void idle_gpus_behind_a_busy_cpu_are_told_once(void **state)
     assert_int_equal(rows_until_told(5, idle, idle), 0);
 }
 
-static void a_busy_child_counts_as_the_cpu(void **state)
-{
-    (void)state;
-    rc_measurement measured = {.seconds = 2, .gpu_count = 1};
-    rc_busy busy[RC_MAX_GPUS] = {{.valid = true}};
-    rc_idle_watch watch = {0};
-    assert_false(rc_idle_note(&watch, &measured, busy).found);
-    int child = fork();
-    if (child == 0) {
-        while (rc_os_cpu_ns() < 1700000000) {
-        }
-        _exit(0);
-    }
-    assert_child_passed(child);
-    assert_true(rc_idle_note(&watch, &measured, busy).found);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -260,12 +170,8 @@ int main(void)
         ROOTED(rows_that_wait_are_fitted_to_what_another_writer_made),
         ROOTED(widening_copies_odd_lines_as_they_are),
         ROOTED(any_bytes_are_survived),
-        ROOTED(a_limit_on_file_sizes_raises_no_signal_and_the_loss_is_counted),
-        ROOTED(a_fork_does_not_write_its_parents_rows),
-        ROOTED(a_file_that_cannot_be_replaced_still_gets_its_rows),
         ROOTED(threads_share_a_logger),
         cmocka_unit_test(idle_gpus_behind_a_busy_cpu_are_told_once),
-        cmocka_unit_test(a_busy_child_counts_as_the_cpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

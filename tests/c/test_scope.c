@@ -1,37 +1,10 @@
-#include "support.h"
+#include "scopes.h"
 
 #include "meter/host.h"
-#include "meter/scope.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-/* Beyond the kernel's tolerance: the sanitizers take some memory of their own. */
-#define SLACK_BYTES (2 * RC_MIB)
-
-static rc_scope *begin(void)
-{
-    rc_scope *scope;
-    assert_int_equal(rc_scope_begin(&scope), RC_OK);
-    return scope;
-}
-
-static rc_host_usage end(rc_scope *scope)
-{
-    rc_measurement measured;
-    assert_int_equal(rc_scope_end(scope, &measured), RC_OK);
-    assert_true(measured.host.valid);
-    return measured.host;
-}
-
-static void assert_peak(rc_host_usage host, uint64_t bytes)
-{
-    assert_true(host.exact);
-    assert_near(host.peak_bytes, bytes, host.tolerance_bytes + SLACK_BYTES);
-}
 
 static void a_spike_is_seen_after_a_larger_one(void **state)
 {
@@ -81,6 +54,12 @@ static void *churn_scopes(void *unused)
     return unused;
 }
 
+static int finds_no_scope(void *unused)
+{
+    (void)unused;
+    return !rc_scope_any_open();
+}
+
 static void other_threads_and_forks_hide_no_spike(void **state)
 {
     (void)state;
@@ -94,50 +73,12 @@ static void other_threads_and_forks_hide_no_spike(void **state)
         rc_host_usage host = end(scope);
         assert_true(!host.exact ||
                     host.peak_bytes + host.tolerance_bytes + SLACK_BYTES >= 32 * RC_MIB);
-        int pid = fork();
-        if (pid == 0)
-            _exit(!rc_scope_any_open()); /* it must not find the lock held */
-        assert_child_passed(pid);
+        if (has_fork) /* it must not find the lock held */
+            assert_child_passed(start_fork(finds_no_scope, NULL));
     }
     for (size_t i = 0; i < RC_COUNT(threads); i++)
         pthread_join(threads[i], NULL);
     end(outer);
-}
-
-static void a_fork_measures_itself(void **state)
-{
-    (void)state;
-    rc_scope *inherited = begin();
-    spike(100 * RC_MIB);
-    int pid = fork();
-    if (pid == 0) {
-        rc_scope *own = begin();
-        spike(300 * RC_MIB);
-        rc_host_usage host = end(own);
-        _exit(!host.exact || host.peak_bytes < 290 * RC_MIB || end(inherited).exact);
-    }
-    assert_child_passed(pid);
-    assert_peak(end(inherited), 100 * RC_MIB);
-}
-
-static void a_file_that_took_our_descriptor_is_not_written(void **state)
-{
-    (void)state;
-    end(begin());
-    char path[] = "/tmp/reclaim-test-XXXXXX";
-    int file = mkstemp(path);
-    if (file < 0)
-        abort();
-    unlink(path);
-    for (int fd = 3; fd < 32; fd++)
-        if (fcntl(fd, F_GETFD) == FD_CLOEXEC)
-            dup2(file, fd);
-    rc_scope *scope = begin();
-    spike(16 * RC_MIB);
-    assert_peak(end(scope), 16 * RC_MIB);
-    struct stat info;
-    assert_int_equal(fstat(file, &info), 0);
-    assert_int_equal(info.st_size, 0);
 }
 
 static void sampling_sees_a_lasting_spike_and_says_so(void **state)
@@ -188,9 +129,7 @@ int main(void)
         cmocka_unit_test(a_spike_is_seen_after_a_larger_one),
         cmocka_unit_test(scopes_nest_and_overlap),
         cmocka_unit_test(freeing_gives_a_negative_delta_and_no_peak),
-        cmocka_unit_test(a_fork_measures_itself),
         cmocka_unit_test(other_threads_and_forks_hide_no_spike),
-        cmocka_unit_test(a_file_that_took_our_descriptor_is_not_written),
         cmocka_unit_test(a_layout_that_overflows_is_refused),
         cmocka_unit_test(null_arguments_are_refused),
         cmocka_unit_test(sampling_sees_a_lasting_spike_and_says_so),

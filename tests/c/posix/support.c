@@ -58,9 +58,14 @@ void give_memory(void *memory, uint64_t bytes)
     munmap(memory, bytes);
 }
 
-void spike(uint64_t bytes)
+const bool has_fork = true;
+
+int start_fork(int (*body)(void *), void *argument)
 {
-    give_memory(take_memory(bytes), bytes);
+    int pid = fork();
+    if (pid == 0)
+        _exit(body(argument));
+    return pid;
 }
 
 void assert_child_passed(int pid)
