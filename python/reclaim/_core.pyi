@@ -110,6 +110,9 @@ def instances_among(names: dict[str, Any], kind: type, /) -> dict[str, Any]: ...
 def cards() -> list[tuple[str, int | None, int | None, int | None, int, int]]:
     """Each GPU's title, capacity, use, our share, our allocator's, and its largest other user."""
 
+def card_behind(ordinal: int, /) -> tuple[int | None, int | None]:
+    """nvidia-smi's number for a CUDA device, and its use. It needs no context, and makes none."""
+
 # A root, or -1 for native code, and the objects from there on.
 _Path: TypeAlias = tuple[int, list[Any]]
 

@@ -160,7 +160,19 @@ static PyObject *cards(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
     return list;
 }
 
+static PyObject *card_behind(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    int ordinal;
+    if (!PyArg_ParseTuple(args, "i:card_behind", &ordinal))
+        return NULL;
+    rc_card card;
+    rc_driver_read(ordinal, false, &card);
+    return Py_BuildValue("(NN)", rc_reading_to_python(card.index),
+                         rc_reading_to_python(card.used_bytes));
+}
+
 static PyMethodDef functions[] = {
+    {"card_behind", card_behind, METH_VARARGS, NULL},
     {"cards", cards, METH_NOARGS, NULL},
     {"any_scope_open", any_scope_open, METH_NOARGS, NULL},
     {"is_notable", is_notable, METH_O, NULL},

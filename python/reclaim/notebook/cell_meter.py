@@ -26,6 +26,7 @@ class CellMeter(CellListener):
     def __init__(self, shell: Any) -> None:
         super().__init__(shell)
         self.mode = "auto"
+        self.hushed = False  # something else reports the current cell, so "auto" does not
         self._scopes: dict[int, _core.Scope] = {}  # by thread: subshells' cells overlap
 
     def listen(self, wanted: bool) -> None:
@@ -39,13 +40,14 @@ class CellMeter(CellListener):
 
     def after(self, result: Any) -> None:
         scope = self._scopes.pop(threading.get_ident(), None)
+        hushed, self.hushed = self.hushed, False
         if scope is None or result is None:
             return
         fields = read_scope(scope.end)
         number = result.execution_count or self.shell.execution_count - 1
         cell = _cells.Cell(**fields, number=number, error=error_name(result))
         _cells.history.append(cell)
-        if self.mode == "all" or (self.mode == "auto" and _core.is_notable(cell)):
+        if self.mode == "all" or (self.mode == "auto" and not hushed and _core.is_notable(cell)):
             sheet = _core.Sheet()
             sheet.add_line(cell)
             _frontend.current().show(Printout(sheet))

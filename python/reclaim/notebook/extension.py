@@ -19,6 +19,14 @@ def _loaded(shell: Any) -> ReclaimMagics | None:
     return magics
 
 
+def hush_cell_line(shell: Any) -> None:
+    """For whoever prints a report of their own on the current cell."""
+    magics = _loaded(shell)
+    for listener in magics.listeners if magics else ():
+        if isinstance(listener, CellMeter):
+            listener.hushed = True
+
+
 def load(shell: Any) -> None:
     if _loaded(shell) is None:
         listeners: list[CellListener] = [kind(shell) for kind in _LISTENERS]
