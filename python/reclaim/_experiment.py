@@ -137,14 +137,7 @@ class Experiment(_runs.Handle):
     def __exit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        if self._run.report:
-            return
-        if isinstance(error, UsageError):  # a misspelt keep() must not cost the value
-            self._run.frontend.show(self._run.cancel())
-            return
-        with contained("end the experiment"):
-            self._run.note_error(error)
-            self._run.finish(error=error)
+        self._run.leave_block(error)
 
     def __repr__(self) -> str:
         state = self.report.outcome if self.report else "open"

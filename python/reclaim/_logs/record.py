@@ -97,6 +97,17 @@ class RecordedRun(_runs.Run):
         if error is not None and not (isinstance(error, SystemExit) and not error.code):
             self._failure = _outcome(error), type(error).__name__
 
+    def leave_block(self, error: BaseException | None) -> None:
+        """Its `with` block has ended, by `error` if there is one."""
+        if self.report:
+            return
+        if isinstance(error, UsageError):  # a misspelt keep() must not cost the value
+            self.frontend.show(self.cancel())
+            return
+        with contained("end the experiment"):
+            self.note_error(error)
+            self.finish(error=error)
+
     def record(self, report: Report | None = None) -> Record:
         outcome, error = report.outcome if report else "open", None
         for cell in _cells.history[self._first_cell :]:

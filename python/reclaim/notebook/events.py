@@ -13,7 +13,7 @@ from typing import Any
 from reclaim._errors import contained
 
 
-def _cells_running() -> int:
+def cells_running() -> int:
     """Counted on this thread's stack, since an interrupt could leave a counter wrong for good."""
     count = 0
     frame: FrameType | None = sys._getframe()
@@ -40,12 +40,12 @@ class CellListener:
         raise NotImplementedError
 
     def _pre_run_cell(self, info: Any) -> None:
-        if _cells_running() <= 1:
+        if cells_running() <= 1:
             with contained(self.task):
                 self.before(info)
 
     def _post_run_cell(self, result: Any) -> None:
-        if _cells_running() == 0:
+        if cells_running() == 0:
             with contained(self.task):
                 self.after(result)
 
