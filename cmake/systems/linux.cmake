@@ -1,4 +1,4 @@
 add_compile_definitions(_GNU_SOURCE)
-set(system_sources src/os/linux/*.c)
+set(system_sources src/os/linux/*.c src/os/posix/*.c)
 # pthread is named outright: CMake can't look for Threads in a user's Fortran project.
 set(system_libraries pthread ${CMAKE_DL_LIBS} m)

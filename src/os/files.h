@@ -29,6 +29,10 @@ void rc_os_file_close(rc_file *file); /* accepts RC_NO_FILE, and leaves it */
 /* Writes every byte, or fails. After a failure some may have been written. */
 rc_status rc_os_file_write(rc_file file, const void *bytes, size_t count);
 
+/* Writes over the start of a file, as far as that succeeds. It takes no lock and allocates
+ * nothing. */
+void rc_os_overwrite(rc_file file, const void *bytes, size_t count);
+
 /* Reads `count` bytes from `offset`. RC_ERR_PARSE: the file ends before that. */
 rc_status rc_os_file_read(rc_file file, uint64_t offset, void *bytes, size_t count);
 rc_status rc_os_file_size(rc_file file, uint64_t *size_bytes);

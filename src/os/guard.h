@@ -3,7 +3,7 @@
 #ifndef RC_OS_GUARD_H
 #define RC_OS_GUARD_H
 
-#include "os/files.h"
+#include "base/status.h"
 
 /* A process's resident memory that the system can't take back: anonymous and shared. */
 rc_reading rc_os_held_bytes(int64_t pid);
@@ -16,9 +16,6 @@ bool rc_os_has_children(void);
 
 /* The size of a block from malloc(), or 0 for NULL. */
 uint64_t rc_os_block_bytes(void *block);
-
-/* Writes over the start of a file, as far as that succeeds. */
-void rc_os_overwrite(rc_file file, const void *bytes, size_t count);
 
 uint64_t rc_os_thread_id(void);
 

@@ -1,32 +1,18 @@
 /* Copies find each other by an ELF note, which is there even in a stripped program that exports
  * nothing. They meet at the hub of the one that was loaded first. */
-#include "os/copies.h"
-
-#include "os/os.h"
+#include "os/posix/hub.h"
 
 #include <dlfcn.h>
 #include <link.h>
-#include <pthread.h>
 #include <string.h>
 
-/* Copies of different versions share these two, so a change to either needs a new NOTE_TYPE. */
-typedef struct member {
-    struct member *next;
-    rc_highwater missed;
-} member;
-
-typedef struct {
-    pthread_mutex_t lock;
-    member *members;
-} hub;
-
 #define NOTE_NAME "reclaim"
-#define NOTE_TYPE 100
+#define NOTE_TYPE RC_HUB_LAYOUT
 #define SPELT(number) #number
 #define TEXT(number) SPELT(number)
 
-/* NOLINTNEXTLINE(misc-use-internal-linkage): link-time optimisation may rename a static */
-__attribute__((used, visibility("hidden"))) hub rc_os_own_hub = {PTHREAD_MUTEX_INITIALIZER, NULL};
+__attribute__((used, visibility("hidden"))) rc_hub rc_os_own_hub = {PTHREAD_MUTEX_INITIALIZER,
+                                                                    NULL};
 
 /* The note holds its own distance from the hub, which only the assembler can express. */
 /* NOLINTNEXTLINE(portability-no-assembler): these directives are the same on every processor */
@@ -37,15 +23,12 @@ __asm__(".pushsection .note.reclaim, \"a\", %note\n"
                                        ".long rc_os_own_hub - .\n"
                                        ".popsection");
 
-static hub *common = &rc_os_own_hub;
-static member self;
-
 static size_t padded(size_t bytes)
 {
     return (bytes + 3) & ~(size_t)3;
 }
 
-static hub *hub_among_notes(char *notes, size_t bytes)
+static rc_hub *hub_among_notes(char *notes, size_t bytes)
 {
     ElfW(Nhdr) note;
     for (size_t at = 0; at + sizeof note <= bytes;) {
@@ -57,14 +40,14 @@ static hub *hub_among_notes(char *notes, size_t bytes)
         if (at <= bytes && note.n_type == NOTE_TYPE && note.n_descsz == sizeof distance &&
             note.n_namesz == sizeof NOTE_NAME && memcmp(name, NOTE_NAME, sizeof NOTE_NAME) == 0) {
             memcpy(&distance, notes + content_at, sizeof distance);
-            return (hub *)(notes + content_at + distance);
+            return (rc_hub *)(notes + content_at + distance);
         }
     }
     return NULL;
 }
 
 typedef struct {
-    hub *first;
+    rc_hub *first;
     const char *own_file; /* empty for the program itself */
 } search;
 
@@ -76,7 +59,7 @@ static int visit(struct dl_phdr_info *object, size_t info_bytes, void *context)
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers */
         char *start = (char *)(object->dlpi_addr + segment->p_vaddr);
-        hub *its = segment->p_type == PT_NOTE ? hub_among_notes(start, segment->p_memsz) : NULL;
+        rc_hub *its = segment->p_type == PT_NOTE ? hub_among_notes(start, segment->p_memsz) : NULL;
         if (!found->first)
             found->first = its;
         if (its == &rc_os_own_hub)
@@ -85,48 +68,13 @@ static int visit(struct dl_phdr_info *object, size_t info_bytes, void *context)
     return found->own_file != NULL;
 }
 
-/* Ahead of the program's own constructors, which may begin a scope. */
-__attribute__((constructor(101))) void rc_os_copies_join(void)
+rc_hub *rc_system_find_hub(void)
 {
-    static bool done;
-    if (done)
-        return;
-    done = true;
     search found = {0};
     dl_iterate_phdr(visit, &found);
     if (!found.own_file)
-        return; /* the linker dropped our note */
+        return NULL; /* the linker dropped our note */
     if (*found.own_file && !dlopen(found.own_file, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
-        return;
-    rc_os_lock(RC_LOCK_METER);
-    common = found.first;
-    rc_os_copies_lock();
-    self.next = common->members;
-    common->members = &self;
-    rc_os_copies_unlock();
-    rc_os_unlock(RC_LOCK_METER);
-}
-
-void rc_os_copies_lock(void)
-{
-    pthread_mutex_lock(&common->lock);
-}
-
-void rc_os_copies_unlock(void)
-{
-    pthread_mutex_unlock(&common->lock);
-}
-
-void rc_os_copies_tell(rc_highwater peak)
-{
-    for (member *other = common->members; other; other = other->next)
-        if (other != &self)
-            rc_highwater_merge(&other->missed, peak);
-}
-
-rc_highwater rc_os_copies_take(void)
-{
-    rc_highwater missed = self.missed;
-    self.missed = rc_highwater_at(0);
-    return missed;
+        return NULL;
+    return found.first;
 }

@@ -56,12 +56,6 @@ uint64_t rc_os_block_bytes(void *block)
     return malloc_usable_size(block);
 }
 
-void rc_os_overwrite(rc_file file, const void *bytes, size_t count)
-{
-    ssize_t written = pwrite(file.handle, bytes, count, 0);
-    (void)written;
-}
-
 uint64_t rc_os_thread_id(void)
 {
     return (uint64_t)syscall(SYS_gettid);

@@ -1,31 +1,11 @@
-/* Shared libraries, and the allocators among them. */
+/* The drivers' libraries, and the allocators. */
 #include "os/os.h"
 
 #include <dlfcn.h>
-#include <string.h>
 
 const char *const rc_os_nvml_libraries[] = {"libnvidia-ml.so.1",
                                             "/usr/lib/wsl/lib/libnvidia-ml.so.1", NULL};
 const char rc_os_cuda_library[] = "libcuda.so.1";
-
-void *rc_os_library_load(const char *name)
-{
-    return dlopen(name, RTLD_LAZY | RTLD_LOCAL);
-}
-
-void *rc_os_library_find(const char *name)
-{
-    return dlopen(name, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD);
-}
-
-rc_os_function rc_os_library_symbol(void *library, const char *name)
-{
-    /* ISO C has no cast between data and function pointers; POSIX makes them the same size. */
-    void *address = dlsym(library, name);
-    rc_os_function function;
-    memcpy((void *)&function, (const void *)&address, sizeof function);
-    return function;
-}
 
 /* All by name at run time: musl has no malloc_trim, and the others come by LD_PRELOAD. */
 void rc_os_trim_heap(void)

@@ -1,8 +1,6 @@
 /* For code that blocks signals and waits for them. */
-#ifndef RC_OS_LINUX_SIGNALS_H
-#define RC_OS_LINUX_SIGNALS_H
-
-#include "os/os.h"
+#ifndef RC_OS_POSIX_SIGNALS_H
+#define RC_OS_POSIX_SIGNALS_H
 
 #include <signal.h>
 
@@ -18,16 +16,13 @@ static inline sigset_t rc_signal_alone(int signal)
 static inline void rc_signal_suffer(int signal)
 {
     sigset_t set = rc_signal_alone(signal);
-    sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    struct sigaction before;
+    sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, &before);
     (void)raise(signal);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     sigprocmask(SIG_BLOCK, &set, NULL);
-}
-
-static inline struct timespec rc_nap_until(uint64_t until_ns)
-{
-    uint64_t ns = rc_excess(until_ns, rc_os_now_ns());
-    return (struct timespec){(time_t)rc_min(ns / 1000000000, INT32_MAX), (long)(ns % 1000000000)};
+    if (before.sa_handler != SIG_IGN) /* which would discard one that has just come */
+        sigaction(signal, &before, NULL);
 }
 
 #endif

@@ -1,14 +1,14 @@
 #include "os/terminal.h"
 
-#include "os/linux/signals.h"
-#include "os/os.h"
+#include "os/posix/clock.h"
+#include "os/posix/signals.h"
+#include "os/posix/system.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/signalfd.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -16,7 +16,6 @@
 #define TAKE_SCREEN "\033[?1049h\033[?25l\033[?7l"
 #define GIVE_SCREEN "\033[?7h\033[?25h\033[?1049l"
 
-static int signals = -1;
 static bool wants_screen;
 static bool has_screen;
 static bool has_keys;
@@ -95,9 +94,7 @@ void rc_os_screen_begin(bool whole)
         if (sigaction(taken[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&set, taken[i]); /* one that nohup ignores stays ignored */
     }
-    signals = signalfd(-1, &set, SFD_CLOEXEC);
-    if (signals >= 0)
-        sigprocmask(SIG_BLOCK, &set, NULL);
+    rc_system_watch_signals(&set);
     wants_screen = whole;
     take_screen();
 }
@@ -111,16 +108,13 @@ void rc_os_screen_end(void)
     has_screen = has_keys = false;
 }
 
-static rc_screen_event take_signal(void)
+static rc_screen_event take_signal(int signal)
 {
-    struct signalfd_siginfo signal;
-    if (read(signals, &signal, sizeof signal) != sizeof signal)
-        return RC_SCREEN_QUIT;
-    if (signal.ssi_signo == SIGWINCH)
+    if (signal == SIGWINCH)
         return RC_SCREEN_REDRAW;
-    if (signal.ssi_signo != SIGTSTP && signal.ssi_signo != SIGCONT)
+    if (signal != SIGTSTP && signal != SIGCONT)
         return RC_SCREEN_QUIT;
-    if (signal.ssi_signo == SIGTSTP) {
+    if (signal == SIGTSTP) {
         rc_os_screen_end();
         rc_signal_suffer(SIGTSTP);
     }
@@ -139,15 +133,11 @@ static rc_screen_event take_keys(void)
 
 rc_screen_event rc_os_screen_wait(uint64_t until_ns)
 {
-    struct pollfd sources[] = {
-        {.fd = signals, .events = POLLIN},
-        {.fd = has_keys ? STDIN_FILENO : -1, .events = POLLIN},
-        {.fd = STDOUT_FILENO},
-    };
-    struct timespec nap = rc_nap_until(until_ns);
-    if (ppoll(sources, RC_COUNT(sources), &nap, NULL) <= 0)
+    int signal = 0;
+    rc_waking cause = rc_system_await_screen(has_keys, rc_nap_until(until_ns), &signal);
+    if (cause == RC_WOKE_NOT)
         return RC_SCREEN_TIME;
-    if (sources[0].revents)
-        return take_signal();
-    return sources[1].revents ? take_keys() : RC_SCREEN_QUIT;
+    if (cause == RC_WOKE_SIGNAL)
+        return take_signal(signal);
+    return cause == RC_WOKE_KEYS ? take_keys() : RC_SCREEN_QUIT;
 }

@@ -1,13 +1,14 @@
 #include "os/appending.h"
 
+#include "os/posix/clock.h"
+#include "os/posix/system.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 int rc_os_file_stamp(rc_file file, rc_stamp *out)
@@ -15,8 +16,8 @@ int rc_os_file_stamp(rc_file file, rc_stamp *out)
     struct stat info;
     if (fstat(file.handle, &info) < 0)
         return errno;
-    uint64_t ns = (uint64_t)info.st_mtim.tv_sec * 1000000000 + (uint64_t)info.st_mtim.tv_nsec;
-    *out = (rc_stamp){info.st_dev, info.st_ino, (uint64_t)info.st_size, ns};
+    uint64_t ns = rc_timespec_ns(rc_system_changed_at(&info));
+    *out = (rc_stamp){(uint64_t)info.st_dev, info.st_ino, (uint64_t)info.st_size, ns};
     return 0;
 }
 
@@ -64,28 +65,9 @@ int rc_os_stream_open(const char *path, rc_file *out)
     return 0;
 }
 
-int rc_os_file_write_quietly(rc_file file, const void *bytes, size_t count)
-{
-    sigset_t signals;
-    sigset_t previous;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGPIPE);
-    sigaddset(&signals, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &signals, &previous);
-    int error = rc_os_file_write(file, bytes, count) == RC_OK ? 0 : rc_os_file_error();
-    if (error == EPIPE || error == EFBIG)
-        sigtimedwait(&signals, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return error;
-}
-
 void rc_os_file_copy_access(rc_file from, rc_file to)
 {
-    static const char access_list[] = "system.posix_acl_access";
-    char list[4096];
-    ssize_t length = fgetxattr(from.handle, access_list, list, sizeof list);
-    if (length > 0)
-        fsetxattr(to.handle, access_list, list, (size_t)length, 0);
+    rc_system_copy_access_list(from.handle, to.handle);
     struct stat info;
     if (fstat(from.handle, &info) == 0 && fchown(to.handle, info.st_uid, info.st_gid) < 0)
         (void)!fchown(to.handle, (uid_t)-1, info.st_gid);

@@ -1,16 +1,14 @@
-#include "os/linux/witness.h"
+#include "os/posix/witness.h"
 
-#include "os/linux/signals.h"
+#include "os/posix/signals.h"
 #include "os/processes.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -35,7 +33,7 @@ static int line = -1;
 
 void rc_close_descriptors(int spared, bool only_inheritable)
 {
-    DIR *folder = opendir("/proc/self/fd");
+    DIR *folder = opendir(rc_system_descriptors);
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));) {
@@ -50,10 +48,9 @@ void rc_close_descriptors(int spared, bool only_inheritable)
 /* `pkill reclaim` must not reach the witness, or it would look like a signal to the group. */
 static void take_own_name(char *const *arguments)
 {
-    prctl(PR_SET_NAME, NAME);
+    char *start = rc_system_rename(NAME);
     while (arguments[1])
         arguments++;
-    char *start = program_invocation_name;
     size_t room = (size_t)(*arguments + strlen(*arguments) - start);
     if (*arguments > start) {
         memset(start, 0, room);
@@ -64,9 +61,9 @@ static void take_own_name(char *const *arguments)
 static answer recall(int signal)
 {
     sigset_t one = rc_signal_alone(signal);
-    siginfo_t info;
-    bool came = sigtimedwait(&one, &info, &(struct timespec){.tv_nsec = STRAGGLE_NS}) == signal;
-    return (answer){signal, came ? info.si_pid : -1};
+    rc_signal taken;
+    bool came = rc_system_take_signal(&one, (struct timespec){.tv_nsec = STRAGGLE_NS}, &taken);
+    return (answer){signal, came ? taken.sender : -1};
 }
 
 static void stand_by(pid_t monitor, pid_t command)
@@ -87,7 +84,7 @@ static void serve(pid_t monitor, pid_t command)
             stand_by(monitor, command);
         } else if (question != STAND_DOWN) {
             answer recalled = recall(question);
-            send(line, &recalled, sizeof recalled, MSG_NOSIGNAL);
+            send(line, &recalled, sizeof recalled, rc_system_send_flags);
         }
     }
 }
@@ -95,7 +92,7 @@ static void serve(pid_t monitor, pid_t command)
 void rc_witness_start(pid_t command, char *const *arguments)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    if (rc_system_socket_pair(ends) != 0)
         return;
     pid_t monitor = getpid();
     witness = fork();
@@ -125,18 +122,18 @@ bool rc_witness_is(pid_t pid, bool ended)
 
 static bool ask(int question)
 {
-    return send(line, &question, sizeof question, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+    return send(line, &question, sizeof question, rc_system_send_flags | MSG_DONTWAIT) > 0;
 }
 
-bool rc_witness_saw(const siginfo_t *signal)
+bool rc_witness_saw(const rc_signal *signal)
 {
     answer given;
     while (recv(line, &given, sizeof given, MSG_DONTWAIT) > 0)
         continue; /* one that came too late */
-    return ask(signal->si_signo) &&
+    return ask(signal->number) &&
            poll(&(struct pollfd){.fd = line, .events = POLLIN}, 1, ANSWER_MS) > 0 &&
-           recv(line, &given, sizeof given, 0) > 0 && given.signal == signal->si_signo &&
-           given.sender == signal->si_pid;
+           recv(line, &given, sizeof given, 0) > 0 && given.signal == signal->number &&
+           given.sender == signal->sender;
 }
 
 void rc_witness_stand_by(bool on)

@@ -1,33 +1,24 @@
 /* Clocks, locks and threads. */
 #include "os/os.h"
+#include "os/posix/clock.h"
+#include "os/posix/system.h"
 
 #include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { NS_PER_SECOND = 1000000000 };
-
 static pthread_mutex_t locks[RC_LOCK_COUNT];
-static sem_t bells[RC_BELL_COUNT]; /* unlike condition variables, they are whole after a fork */
 static pthread_once_t locks_made = PTHREAD_ONCE_INIT;
-
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
 
 uint64_t rc_os_now_ns(void)
 {
-    return read_clock(CLOCK_MONOTONIC);
+    return rc_clock_ns(rc_system_steady_clock);
 }
 
 uint64_t rc_os_cpu_ns(void)
 {
-    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    return rc_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 static void lock_all(void)
@@ -46,8 +37,6 @@ static void make_locks(void)
 {
     for (int i = 0; i < RC_LOCK_COUNT; i++)
         pthread_mutex_init(&locks[i], NULL);
-    for (int i = 0; i < RC_BELL_COUNT; i++)
-        sem_init(&bells[i], 0, 0);
     pthread_atfork(lock_all, unlock_all, unlock_all);
 }
 
@@ -83,26 +72,8 @@ rc_status rc_os_thread_start(void *(*body)(void *))
     return RC_OK;
 }
 
-static struct timespec to_timespec(uint64_t time_ns)
-{
-    return (struct timespec){(time_t)(time_ns / NS_PER_SECOND), (long)(time_ns % NS_PER_SECOND)};
-}
-
 void rc_os_sleep_ns(uint64_t duration_ns)
 {
-    struct timespec duration = to_timespec(duration_ns);
+    struct timespec duration = rc_timespec(duration_ns);
     nanosleep(&duration, NULL);
-}
-
-bool rc_os_nap_ns(rc_bell bell, uint64_t duration_ns)
-{
-    pthread_once(&locks_made, make_locks);
-    struct timespec until = to_timespec(read_clock(CLOCK_REALTIME) + duration_ns);
-    return sem_timedwait(&bells[bell], &until) == 0;
-}
-
-void rc_os_ring(rc_bell bell)
-{
-    pthread_once(&locks_made, make_locks);
-    sem_post(&bells[bell]);
 }
