@@ -75,6 +75,8 @@ typedef struct {
     uint64_t cached_bytes;     /* at the end: held by the allocator and not in use */
     rc_reading other_bytes;    /* at the end: the driver's figure, less live and cached bytes */
     rc_reading capacity_bytes; /* the size of the device */
+    bool cached_known; /* false where a framework doesn't tell: `cached_bytes` is a lower bound */
+    bool shares_ram;   /* the device is known to have no memory of its own: don't add it to RAM */
 } rc_gpu_usage;
 
 /* Devices with this ordinal or a higher one are not measured. */

@@ -28,9 +28,18 @@ def is_notable(measurement: object, /) -> bool: ...
 def hook_torch(from_the_first: bool, /) -> bool: ...
 def unhook_torch() -> None: ...
 def report_counters(
-    ordinal: int, read: Callable[[int], tuple[int, int, int, int, int | None]], /
+    ordinal: int,
+    read: Callable[[int], tuple[int | None, ...]],
+    source: str = "torch",
+    lifetime_peaks: bool = False,
+    /,
 ) -> None:
-    """`read` gives the fields of rc_allocator_counters, in src/gpu/allocator.h."""
+    """Reports one allocator's counters for the GPU with that CUDA ordinal. Sources are added up.
+
+    `read(ordinal)` gives (live, held, peak live, peak held, bytes ever allocated plus ever freed,
+    allocations ever made). All but the first may be None or left off. `lifetime_peaks` promises
+    that nobody can reset the peaks. See src/gpu/counters.h.
+    """
 
 class Sheet:
     """See src/text/sheet.h and src/text/reports.h."""

@@ -36,7 +36,7 @@ class GpuUsage:
     delta: int
     peak: int  # the highest point above the start
     exact: bool  # False where the peak is a lower bound
-    cached: int  # at the end: held by the framework's allocator and not in use
+    cached: int | None  # at the end: held by the frameworks' allocators and not in use
     other: int | None  # at the end: the driver's figure for us, less `end` and `cached`
     capacity: int | None  # the size of the device
 

@@ -39,4 +39,9 @@ static inline rc_reading rc_reading_excess(rc_reading a, rc_reading b)
     return a.valid && b.valid ? rc_known(rc_excess(a.value, b.value)) : RC_UNKNOWN;
 }
 
+static inline rc_reading rc_gpu_cached(const rc_gpu_usage *gpu)
+{
+    return gpu->cached_known ? rc_known(gpu->cached_bytes) : RC_UNKNOWN;
+}
+
 #endif

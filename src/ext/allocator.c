@@ -17,28 +17,47 @@ static PyObject *unhook_torch(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(n
 
 static bool parse_counters(PyObject *figures, rc_allocator_counters *out)
 {
-    unsigned long long bytes[4];
-    PyObject *traffic;
-    if (!PyArg_Parse(figures, "(KKKKO)", &bytes[0], &bytes[1], &bytes[2], &bytes[3], &traffic))
+    rc_reading live = RC_UNKNOWN;
+    rc_reading *fields[] = {&live,
+                            &out->held_bytes,
+                            &out->peak_live_bytes,
+                            &out->peak_held_bytes,
+                            &out->traffic_bytes,
+                            &out->allocations};
+    Py_ssize_t count = PyTuple_Check(figures) ? PyTuple_GET_SIZE(figures) : 0;
+    for (Py_ssize_t i = 0; i < count && (size_t)i < RC_COUNT(fields); i++)
+        if (!rc_reading_from_python(PyTuple_GET_ITEM(figures, i), fields[i]))
+            return false;
+    if (!live.valid || (size_t)count > RC_COUNT(fields)) {
+        PyErr_SetString(PyExc_TypeError,
+                        "the counters must be a tuple of the live bytes and at most five more");
         return false;
-    *out = (rc_allocator_counters){bytes[0], bytes[1], bytes[2], bytes[3], RC_UNKNOWN};
-    return rc_reading_from_python(traffic, &out->traffic_bytes);
+    }
+    out->live_bytes = live.value;
+    return true;
 }
 
 static PyObject *report_counters(PyObject *Py_UNUSED(module), PyObject *args)
 {
     int ordinal;
     PyObject *read;
-    if (!PyArg_ParseTuple(args, "iO:report_counters", &ordinal, &read))
+    const char *name = "torch";
+    int lifetime_peaks = 0;
+    if (!PyArg_ParseTuple(args, "iO|sp:report_counters", &ordinal, &read, &name, &lifetime_peaks))
         return NULL;
+    int source;
+    if (rc_allocator_source(name, &source) != RC_OK)
+        return PyErr_Format(PyExc_ValueError,
+                            "'%s' can't be a source: there may be %d, with names of 1 to %d bytes",
+                            name, RC_MAX_SOURCES, RC_SOURCE_NAME_BYTES - 1);
     rc_allocator_ticket ticket = rc_allocator_take_ticket(ordinal);
     PyObject *figures = PyObject_CallFunction(read, "i", ordinal);
-    rc_allocator_counters counters;
+    rc_allocator_counters counters = {.lifetime_peaks = lifetime_peaks};
     bool parsed = figures && parse_counters(figures, &counters);
     Py_XDECREF(figures);
     if (!parsed)
         return NULL;
-    if (rc_allocator_report(ordinal, ticket, &counters) != RC_OK)
+    if (rc_allocator_report(source, ordinal, ticket, &counters) != RC_OK)
         return PyErr_Format(PyExc_ValueError, "GPU %d is past the limit of %d devices", ordinal,
                             RC_MAX_GPUS);
     Py_RETURN_NONE;

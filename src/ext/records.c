@@ -1,6 +1,6 @@
 #include "ext/records.h"
 
-typedef enum { SECONDS, FLAG, BYTES, CHANGE, READING } field_kind;
+typedef enum { SECONDS, FLAG, BYTES, CHANGE, READING, CACHED } field_kind;
 
 typedef struct {
     const char *name;
@@ -41,7 +41,7 @@ static const field gpu_usage_fields[] = {
     {"delta", CHANGE, offsetof(rc_gpu_usage, delta_bytes)},
     {"peak", BYTES, offsetof(rc_gpu_usage, peak_bytes)},
     {"exact", FLAG, offsetof(rc_gpu_usage, exact)},
-    {"cached", BYTES, offsetof(rc_gpu_usage, cached_bytes)},
+    {"cached", CACHED, 0},
     {"other", READING, offsetof(rc_gpu_usage, other_bytes)},
     {"capacity", READING, offsetof(rc_gpu_usage, capacity_bytes)},
     {0},
@@ -94,6 +94,8 @@ static PyObject *make_value(field_kind kind, const void *at, bool valid)
         return Py_NewRef(Py_None);
     if (kind == SECONDS)
         return PyFloat_FromDouble(*(const double *)at);
+    if (kind == CACHED)
+        return rc_reading_to_python(rc_gpu_cached(at));
     if (kind == CHANGE)
         return PyLong_FromLongLong(*(const int64_t *)at);
     return rc_reading_to_python(kind == BYTES ? rc_known(*(const uint64_t *)at)
@@ -156,6 +158,11 @@ static bool store_value(field_kind kind, PyObject *value, void *at, bool *valid)
 {
     if (kind == READING)
         return rc_reading_from_python(value, at);
+    if (kind == CACHED) {
+        rc_gpu_usage *gpu = at;
+        gpu->cached_known = value != Py_None;
+        at = &gpu->cached_bytes;
+    }
     if (value == Py_None)
         *valid = false;
     else if (kind == FLAG)

@@ -10,21 +10,22 @@ typedef struct {
     _Atomic uint64_t live_bytes;
     _Atomic uint64_t peak_live_bytes; /* since the last drain */
     _Atomic uint64_t peak_held_bytes;
+    _Atomic uint64_t depth_bytes; /* the lowest live size, counted down from UINT64_MAX */
     _Atomic uint64_t traffic_bytes;
 } device_notes;
 
 /* Under RC_LOCK_ALLOCATOR. */
 typedef struct {
-    rc_allocator_counters counters; /* the last report; all 0 before the first */
+    rc_allocator_counters counters; /* the last report */
     rc_allocator_ticket ticket;
     bool reported;
-    bool hooked;            /* the hook has been active ever since that report */
-    rc_highwater live_peak; /* what reports tell of the time since the last drain */
-    rc_highwater held_peak;
-} device_record;
+    bool hooked;       /* the hook has been active ever since that report */
+    rc_courses course; /* what reports tell of the time since the last drain */
+} source_record;
 
 static device_notes notes[RC_MAX_GPUS];
-static device_record records[RC_MAX_GPUS];
+static source_record records[RC_MAX_SOURCES][RC_MAX_GPUS];
+static char source_names[RC_MAX_SOURCES][RC_SOURCE_NAME_BYTES] = {[RC_SOURCE_HOOKED] = "torch"};
 static _Atomic rc_hook_state hook_state;
 static _Atomic uint64_t tickets;
 static uint32_t in_use;
@@ -46,7 +47,8 @@ static void set_hook(rc_hook_state state, bool from_the_first)
         return;
     hook_state = state;
     for (int i = 0; i < RC_MAX_GPUS; i++)
-        records[i].hooked = from_the_first && !records[i].reported;
+        records[RC_SOURCE_HOOKED][i].hooked =
+            from_the_first && !records[RC_SOURCE_HOOKED][i].reported;
 }
 
 void rc_allocator_hook_started(bool from_the_first)
@@ -80,6 +82,24 @@ void rc_allocator_note(int ordinal, int64_t change_bytes, uint64_t live_bytes, u
     atomic_store_explicit(&device->live_bytes, live_bytes, memory_order_release);
     raise_to(&device->peak_live_bytes, live_bytes);
     raise_to(&device->peak_held_bytes, held_bytes);
+    raise_to(&device->depth_bytes, UINT64_MAX - live_bytes);
+}
+
+rc_status rc_allocator_source(const char *name, int *out)
+{
+    size_t length = strlen(name);
+    if (length == 0 || length >= RC_SOURCE_NAME_BYTES)
+        return RC_ERR_INVALID;
+    rc_os_lock(RC_LOCK_ALLOCATOR);
+    int source = 0;
+    while (source < RC_MAX_SOURCES && *source_names[source] &&
+           strcmp(source_names[source], name) != 0)
+        source++;
+    if (source < RC_MAX_SOURCES)
+        memcpy(source_names[source], name, length + 1);
+    rc_os_unlock(RC_LOCK_ALLOCATOR);
+    *out = source;
+    return source < RC_MAX_SOURCES ? RC_OK : RC_ERR_LIMIT;
 }
 
 rc_allocator_ticket rc_allocator_take_ticket(int ordinal)
@@ -91,7 +111,7 @@ rc_allocator_ticket rc_allocator_take_ticket(int ordinal)
 /* The hook must have seen all the traffic that the counters saw, and agree on the live size. */
 static bool passes_audit(int ordinal, rc_allocator_ticket ticket, const rc_allocator_counters *now)
 {
-    const device_record *last = &records[ordinal];
+    const source_record *last = &records[RC_SOURCE_HOOKED][ordinal];
     uint64_t noted_live = notes[ordinal].live_bytes;
     uint64_t noted = notes[ordinal].traffic_bytes;
     uint64_t counted = rc_excess(now->traffic_bytes.value, last->counters.traffic_bytes.value);
@@ -100,33 +120,13 @@ static bool passes_audit(int ordinal, rc_allocator_ticket ticket, const rc_alloc
     return noted != ticket.noted_bytes || noted_live == now->live_bytes;
 }
 
-/* A peak counter that changed was at its new value in between, whether it rose or was reset. */
-static uint64_t seen_between(uint64_t before, uint64_t now, uint64_t peak_before, uint64_t peak_now)
+static void follow_counters(source_record *record, const rc_allocator_counters *now)
 {
-    return rc_max(rc_max(before, now), peak_now != peak_before ? peak_now : 0);
-}
-
-/* Without a hook, the most that can have been live is reached if every allocation came before
- * every free. The peak counter alone proves nothing: the user may have reset it. */
-static void estimate_peaks(device_record *device, const rc_allocator_counters *now)
-{
-    const rc_allocator_counters *old = &device->counters;
-    rc_highwater live = {
-        seen_between(old->live_bytes, now->live_bytes, old->peak_live_bytes, now->peak_live_bytes),
-        RC_NO_CEILING};
-    rc_highwater held = {
-        seen_between(old->held_bytes, now->held_bytes, old->peak_held_bytes, now->peak_held_bytes),
-        RC_NO_CEILING};
-    if (now->traffic_bytes.valid && now->traffic_bytes.value >= old->traffic_bytes.value) {
-        uint64_t traffic = now->traffic_bytes.value - old->traffic_bytes.value;
-        uint64_t ceiling = (old->live_bytes + now->live_bytes + traffic) / 2;
-        if (ceiling >= live.seen_bytes)
-            live.ceiling_bytes = ceiling;
-        if (traffic == 0)
-            held.ceiling_bytes = held.seen_bytes;
-    }
-    rc_highwater_merge(&device->live_peak, live);
-    rc_highwater_merge(&device->held_peak, held);
+    const rc_reading zero = rc_known(0);
+    const rc_allocator_counters at_birth = {0, zero, zero, zero, zero, zero, false};
+    rc_courses next = rc_counters_between(record->reported ? &record->counters : &at_birth, now);
+    rc_course_extend(&record->course.live, next.live);
+    rc_course_extend(&record->course.held, next.held);
 }
 
 /* Notes tell of changes only, so they start from a report. */
@@ -137,24 +137,24 @@ static void start_notes(int ordinal, rc_allocator_ticket ticket, uint64_t live_b
         atomic_compare_exchange_strong(&notes[ordinal].live_bytes, &stale, live_bytes);
 }
 
-rc_status rc_allocator_report(int ordinal, rc_allocator_ticket ticket,
+rc_status rc_allocator_report(int source, int ordinal, rc_allocator_ticket ticket,
                               const rc_allocator_counters *counters)
 {
-    if (!in_range(ordinal))
+    if (!in_range(ordinal) || source < 0 || source >= RC_MAX_SOURCES)
         return RC_ERR_LIMIT;
     rc_os_lock(RC_LOCK_ALLOCATOR);
-    device_record *device = &records[ordinal];
-    if (ticket.order > device->ticket.order) { /* else another thread has brought newer figures */
-        if (device->hooked && !passes_audit(ordinal, ticket, counters))
+    source_record *record = &records[source][ordinal];
+    if (ticket.order > record->ticket.order) { /* else another thread has brought newer figures */
+        if (record->hooked && !passes_audit(ordinal, ticket, counters))
             set_hook(RC_HOOK_FAILED, false);
-        if (!device->hooked) {
-            estimate_peaks(device, counters);
+        if (!record->hooked)
+            follow_counters(record, counters);
+        if (!record->hooked && source == RC_SOURCE_HOOKED)
             start_notes(ordinal, ticket, counters->live_bytes);
-        }
-        device->counters = *counters;
-        device->ticket = ticket;
-        device->reported = true;
-        device->hooked = hook_state == RC_HOOK_ACTIVE;
+        record->counters = *counters;
+        record->ticket = ticket;
+        record->reported = true;
+        record->hooked = source == RC_SOURCE_HOOKED && hook_state == RC_HOOK_ACTIVE;
         in_use |= (uint32_t)1 << ordinal;
         owner = rc_os_pid();
     }
@@ -162,23 +162,47 @@ rc_status rc_allocator_report(int ordinal, rc_allocator_ticket ticket,
     return RC_OK;
 }
 
+/* The hook doesn't hear a cache being emptied, which leaves at least the live bytes held. */
+static void follow_notes(source_record *record, device_notes *device)
+{
+    uint64_t live_peak = atomic_exchange(&device->peak_live_bytes, 0);
+    uint64_t held_peak = atomic_exchange(&device->peak_held_bytes, 0);
+    uint64_t lowest = UINT64_MAX - atomic_exchange(&device->depth_bytes, 0);
+    if (!record->hooked)
+        return;
+    uint64_t live = device->live_bytes;
+    uint64_t held = rc_max(record->counters.held_bytes.value, live);
+    rc_courses *course = &record->course;
+    rc_course_extend(&course->live, (rc_course){live, rc_min(lowest, live),
+                                                rc_highwater_at(rc_max(live_peak, live))});
+    bool still = lowest == UINT64_MAX;
+    rc_course_extend(&course->held, (rc_course){held, still ? held : course->live.floor_bytes,
+                                                rc_highwater_at(rc_max(held_peak, held))});
+}
+
 static rc_allocator_stretch drain_device(int ordinal)
 {
-    device_record *device = &records[ordinal];
-    rc_allocator_stretch out = {device->counters.live_bytes, device->counters.held_bytes,
-                                device->live_peak, device->held_peak};
-    device->live_peak = device->held_peak = rc_highwater_at(0);
-    uint64_t noted_live_peak = atomic_exchange(&notes[ordinal].peak_live_bytes, 0);
-    uint64_t noted_held_peak = atomic_exchange(&notes[ordinal].peak_held_bytes, 0);
-    if (device->hooked) {
-        out.live_bytes = notes[ordinal].live_bytes;
-        out.held_bytes = rc_max(out.held_bytes, out.live_bytes);
-        rc_highwater_merge(&out.live_peak, rc_highwater_at(noted_live_peak));
-        rc_highwater_merge(&out.held_peak, rc_highwater_at(noted_held_peak));
+    rc_course live[RC_MAX_SOURCES];
+    rc_course held[RC_MAX_SOURCES];
+    size_t count = 0;
+    bool held_known = true;
+    for (int source = 0; source < RC_MAX_SOURCES; source++) {
+        source_record *record = &records[source][ordinal];
+        if (!record->reported)
+            continue;
+        if (source == RC_SOURCE_HOOKED)
+            follow_notes(record, &notes[ordinal]);
+        held_known &= record->counters.held_bytes.valid;
+        live[count] = record->course.live;
+        held[count] = record->course.held;
+        record->course =
+            (rc_courses){rc_course_at(live[count].end_bytes), rc_course_at(held[count].end_bytes)};
+        count++;
     }
-    rc_highwater_merge(&out.live_peak, rc_highwater_at(out.live_bytes));
-    rc_highwater_merge(&out.held_peak, rc_highwater_at(out.held_bytes));
-    return out;
+    rc_course all_live = rc_course_sum(live, count);
+    rc_course all_held = rc_course_sum(held, count);
+    return (rc_allocator_stretch){all_live.end_bytes, all_held.end_bytes, all_live.peak,
+                                  all_held.peak, held_known};
 }
 
 uint32_t rc_allocator_drain(rc_allocator_stretch out[RC_MAX_GPUS])
@@ -208,6 +232,7 @@ void rc_allocator_reset(void)
     rc_os_lock(RC_LOCK_ALLOCATOR);
     memset(notes, 0, sizeof notes);
     memset(records, 0, sizeof records);
+    memset(source_names + 1, 0, sizeof source_names - sizeof *source_names);
     hook_state = RC_HOOK_ABSENT;
     in_use = 0;
     rc_os_unlock(RC_LOCK_ALLOCATOR);

@@ -1,12 +1,12 @@
-/* What a framework's GPU allocator holds on each device, and how high that went.
+/* What the frameworks' GPU allocators hold on each device, and how high that went.
  *
- * There are two sources. A hook notes every allocation and free, which gives exact peaks. The
- * framework's public counters are reported just before each scope boundary: they audit the hook,
- * and stand in for it where there is none or where it proved wrong. */
+ * Each allocator is a source, whose public counters are reported just before each scope boundary.
+ * PyTorch's has a hook as well, which notes every allocation and free and so gives exact peaks.
+ * Its counters audit the hook, and stand in for it where there is none or where it proved wrong. */
 #ifndef RC_GPU_ALLOCATOR_H
 #define RC_GPU_ALLOCATOR_H
 
-#include "base/highwater.h"
+#include "gpu/counters.h"
 
 typedef enum {
     RC_HOOK_ABSENT,
@@ -24,13 +24,11 @@ void rc_allocator_hook_stopped(void);
  * the calls for one device must not overlap. */
 void rc_allocator_note(int ordinal, int64_t change_bytes, uint64_t live_bytes, uint64_t held_bytes);
 
-typedef struct {
-    uint64_t live_bytes;
-    uint64_t held_bytes;      /* live and cached together */
-    uint64_t peak_live_bytes; /* the framework's own peaks, which its user may reset at any time */
-    uint64_t peak_held_bytes;
-    rc_reading traffic_bytes; /* all bytes ever allocated plus all ever freed */
-} rc_allocator_counters;
+enum { RC_SOURCE_HOOKED, RC_MAX_SOURCES = 8, RC_SOURCE_NAME_BYTES = 32 };
+
+/* The number of the source with this name, given out at the first call. "torch" is
+ * RC_SOURCE_HOOKED. RC_ERR_INVALID: the name is empty or too long. RC_ERR_LIMIT: too many. */
+rc_status rc_allocator_source(const char *name, int *out);
 
 /* Take a ticket, read the framework's counters, then report them with the ticket. It lets the
  * audit allow for what other threads did meanwhile. */
@@ -40,15 +38,16 @@ typedef struct {
 } rc_allocator_ticket;
 
 rc_allocator_ticket rc_allocator_take_ticket(int ordinal);
-rc_status rc_allocator_report(int ordinal, rc_allocator_ticket ticket,
+rc_status rc_allocator_report(int source, int ordinal, rc_allocator_ticket ticket,
                               const rc_allocator_counters *counters);
 
-/* One device over the time since the last drain. */
+/* One device over the time since the last drain, all sources together. */
 typedef struct {
     uint64_t live_bytes;
     uint64_t held_bytes;
     rc_highwater live_peak;
     rc_highwater held_peak;
+    bool held_known; /* if not, some source's live bytes stand in for what it holds */
 } rc_allocator_stretch;
 
 /* Ends the current stretch. Returns a bit for each device that was ever reported, and fills those

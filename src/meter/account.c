@@ -17,6 +17,7 @@ typedef struct {
     uint64_t bytes;
     uint64_t peak_bytes;
     rc_reading one_off_bytes;
+    bool hidden_cache; /* what was freed may have stayed there */
 } level;
 
 typedef struct {
@@ -48,14 +49,18 @@ static void read_levels(rc_scope *scope, levels *out)
     rc_scope_read_detail(scope, &detail);
     const rc_host_usage *host = &detail.measured.host;
     *out = (levels){.seconds = detail.measured.seconds};
-    out->pools[HOST] = (level){host->valid, host->exact, host->end_bytes,
-                               host->start_bytes + host->peak_bytes, detail.mapped_bytes};
+    out->pools[HOST] = (level){host->valid,         host->exact,
+                               host->end_bytes,     host->start_bytes + host->peak_bytes,
+                               detail.mapped_bytes, false};
     for (size_t i = 0; i < detail.measured.gpu_count; i++) {
         const rc_gpu_usage *gpu = &detail.measured.gpus[i];
         rc_highwater peak = detail.held_peaks[gpu->ordinal];
-        out->pools[gpu->ordinal] =
-            (level){true, rc_highwater_exact(peak, 0), gpu->end_bytes + gpu->cached_bytes,
-                    peak.seen_bytes, gpu->other_bytes};
+        out->pools[gpu->ordinal] = (level){true,
+                                           rc_highwater_exact(peak, 0),
+                                           gpu->end_bytes + gpu->cached_bytes,
+                                           peak.seen_bytes,
+                                           gpu->other_bytes,
+                                           !gpu->cached_known};
     }
 }
 
@@ -125,7 +130,7 @@ static rc_balance balance_of(const rc_account *account, int index, const level *
         .ordinal = index == HOST ? 0 : index,
         .exact = !pool->inexact,
         .consumed_bytes = rc_known(positive(consumed)),
-        .reclaimed_bytes = {positive(consumed - left), account->marked},
+        .reclaimed_bytes = {positive(consumed - left), account->marked && !now->hidden_cache},
         .peak_bytes = {pool->peak_bytes, !account->from_zero},
         .one_off_bytes = rc_reading_excess(now->one_off_bytes, pool->start_one_off_bytes),
     };

@@ -121,6 +121,7 @@ static rc_gpu_usage gpu_usage(int ordinal, const gpu_track *track, const rc_allo
         .delta_bytes = (int64_t)now->live_bytes - (int64_t)track->start_bytes,
         .peak_bytes = track->live_peak.seen_bytes - track->start_bytes,
         .cached_bytes = rc_excess(now->held_bytes, now->live_bytes),
+        .cached_known = now->held_known,
     };
 }
 
@@ -154,7 +155,7 @@ static void ask_driver(rc_measurement *out)
         gpu->capacity_bytes = card.capacity_bytes;
         /* A figure below what the allocator holds is some other process's, under our id. */
         uint64_t held = gpu->end_bytes + gpu->cached_bytes;
-        if (card.own_bytes.valid && card.own_bytes.value >= held)
+        if (gpu->cached_known && card.own_bytes.valid && card.own_bytes.value >= held)
             gpu->other_bytes = rc_known(card.own_bytes.value - held);
     }
 }

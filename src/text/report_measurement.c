@@ -55,7 +55,8 @@ void rc_report_line(const rc_measurement *measured, const rc_surroundings *aroun
         add_figures(&line, gpu->delta_bytes, gpu->peak_bytes, gpu->exact ? "" : " or more",
                     rc_text_share(gpu->end_bytes, gpu->capacity_bytes));
         if (gpu->cached_bytes >= WORTH_NAMING_BYTES)
-            rc_buffer_printf(&line, ", and %s cached", rc_text_size(gpu->cached_bytes).text);
+            rc_buffer_printf(&line, ", and %s%s cached", rc_text_size(gpu->cached_bytes).text,
+                             gpu->cached_known ? "" : " or more");
     }
     rc_sheet_title(sheet, "%s", rc_buffer_text(&line));
     sheet->title.failed |= line.failed;
@@ -89,7 +90,7 @@ void rc_report_measurement(const rc_measurement *measured, rc_sheet *sheet)
         const rc_gpu_usage *gpu = &measured->gpus[i];
         rc_sheet_cell(sheet, "GPU %d", gpu->ordinal);
         add_levels(sheet, gpu->start_bytes, gpu->end_bytes, gpu->peak_bytes, gpu->exact);
-        rc_sheet_cell(sheet, "%s", rc_text_size(gpu->cached_bytes).text);
+        rc_sheet_cell(sheet, "%s", rc_text_reading(rc_gpu_cached(gpu)).text);
         rc_sheet_cell(sheet, "%s", rc_text_reading(gpu->other_bytes).text);
     }
     if (host->valid && !host->exact)

@@ -45,14 +45,14 @@ static void add_card_totals(const rc_card *card, rc_sheet *sheet)
 
 static void add_gpu(const rc_gpu_usage *gpu, const rc_card *card, rc_sheet *sheet)
 {
-    rc_reading own = {gpu->end_bytes + gpu->cached_bytes + gpu->other_bytes.value,
-                      gpu->other_bytes.valid};
+    bool credible = card->own_bytes.value >= gpu->end_bytes + gpu->cached_bytes;
+    rc_reading own = credible ? card->own_bytes : RC_UNKNOWN;
     rc_sheet_cell(sheet, "GPU %d", gpu->ordinal);
     add_card_heading(card, sheet);
     add_part(sheet, "this process", own,
              own.valid ? "what nvidia-smi shows for it" : "the driver gives no figure for it here");
     add_part(sheet, "  live", rc_known(gpu->end_bytes), "tensors and library workspaces");
-    add_part(sheet, "  cached", rc_known(gpu->cached_bytes), "kept by the framework for reuse");
+    add_part(sheet, "  cached", rc_gpu_cached(gpu), "kept by the framework for reuse");
     add_part(sheet, "  other", gpu->other_bytes, "the CUDA context and libraries");
     add_part(sheet, "other processes", rc_reading_excess(card->used_bytes, own), "");
     add_card_totals(card, sheet);

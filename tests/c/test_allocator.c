@@ -7,13 +7,16 @@
 enum { GPU = 3 };
 
 static rc_allocator_counters counters;
+static uint64_t others_bytes; /* live in a second source */
 static bool hook_is_deaf;
 
 static int start_unhooked(void **state)
 {
     (void)state;
     rc_allocator_reset();
-    counters = (rc_allocator_counters){.traffic_bytes = rc_known(0)};
+    const rc_reading zero = rc_known(0);
+    counters = (rc_allocator_counters){0, zero, zero, zero, zero, RC_UNKNOWN, false};
+    others_bytes = 0;
     hook_is_deaf = true;
     return 0;
 }
@@ -30,11 +33,12 @@ static void change(int64_t bytes)
 {
     counters.live_bytes += (uint64_t)bytes;
     counters.traffic_bytes.value += (uint64_t)(bytes < 0 ? -bytes : bytes);
-    counters.held_bytes = rc_max(counters.held_bytes, counters.live_bytes);
-    counters.peak_live_bytes = rc_max(counters.peak_live_bytes, counters.live_bytes);
-    counters.peak_held_bytes = rc_max(counters.peak_held_bytes, counters.held_bytes);
+    counters.held_bytes.value = rc_max(counters.held_bytes.value, counters.live_bytes);
+    counters.peak_live_bytes.value = rc_max(counters.peak_live_bytes.value, counters.live_bytes);
+    counters.peak_held_bytes.value =
+        rc_max(counters.peak_held_bytes.value, counters.held_bytes.value);
     if (!hook_is_deaf)
-        rc_allocator_note(GPU, bytes, counters.live_bytes, counters.held_bytes);
+        rc_allocator_note(GPU, bytes, counters.live_bytes, counters.held_bytes.value);
 }
 
 static void gpu_spike(int64_t bytes)
@@ -45,7 +49,9 @@ static void gpu_spike(int64_t bytes)
 
 static void report(void)
 {
-    assert_int_equal(rc_allocator_report(GPU, rc_allocator_take_ticket(GPU), &counters), RC_OK);
+    assert_int_equal(
+        rc_allocator_report(RC_SOURCE_HOOKED, GPU, rc_allocator_take_ticket(GPU), &counters),
+        RC_OK);
 }
 
 static rc_scope *begin(void)
@@ -65,8 +71,9 @@ static void assert_ends_with_peak(rc_scope *scope, uint64_t peak_bytes, bool exa
     assert_int_equal(measured.gpus[0].ordinal, GPU);
     assert_int_equal(measured.gpus[0].peak_bytes, peak_bytes);
     assert_int_equal(measured.gpus[0].exact, exact);
-    assert_int_equal(measured.gpus[0].end_bytes, counters.live_bytes);
-    assert_int_equal(measured.gpus[0].cached_bytes, counters.held_bytes - counters.live_bytes);
+    assert_int_equal(measured.gpus[0].end_bytes, counters.live_bytes + others_bytes);
+    assert_int_equal(measured.gpus[0].cached_bytes,
+                     counters.held_bytes.value - counters.live_bytes);
     assert_false(measured.gpus[0].other_bytes.valid); /* there is no driver to ask */
 }
 
@@ -79,7 +86,7 @@ static void the_hook_is_exact_through_resets_of_the_counters(void **state)
     gpu_spike(700);
     rc_scope *inner = begin();
     gpu_spike(300);
-    counters.peak_live_bytes = counters.live_bytes;
+    counters.peak_live_bytes.value = counters.live_bytes;
     counters.traffic_bytes.value = 0;
     gpu_spike(200);
     assert_ends_with_peak(inner, 300, true);
@@ -118,7 +125,7 @@ static void allocating_during_a_report_is_no_fault(void **state)
     change(10);
     rc_allocator_counters read = counters;
     change(20);
-    assert_int_equal(rc_allocator_report(GPU, ticket, &read), RC_OK);
+    assert_int_equal(rc_allocator_report(RC_SOURCE_HOOKED, GPU, ticket, &read), RC_OK);
     assert_ends_with_peak(scope, 30, true);
     assert_int_equal(rc_allocator_hook_state(), RC_HOOK_ACTIVE);
 }
@@ -135,7 +142,7 @@ static void counters_alone_are_exact_only_where_they_prove_it(void **state)
     gpu_spike(50);
     assert_ends_with_peak(scope, 0, false);
     scope = begin();
-    counters.peak_live_bytes = counters.live_bytes;
+    counters.peak_live_bytes.value = counters.live_bytes;
     gpu_spike(60);
     gpu_spike(70);
     assert_ends_with_peak(scope, 70, false);
@@ -163,13 +170,14 @@ static void a_device_past_the_limit_is_refused(void **state)
     rc_allocator_note(RC_MAX_GPUS, 1, 1, 1);
     rc_allocator_note(-1, 1, 1, 1);
     rc_allocator_ticket ticket = rc_allocator_take_ticket(RC_MAX_GPUS);
-    assert_int_equal(rc_allocator_report(RC_MAX_GPUS, ticket, &counters), RC_ERR_LIMIT);
+    assert_int_equal(rc_allocator_report(RC_SOURCE_HOOKED, RC_MAX_GPUS, ticket, &counters),
+                     RC_ERR_LIMIT);
 }
 
 static void release(int64_t bytes)
 {
     change(-bytes);
-    counters.held_bytes = counters.live_bytes;
+    counters.held_bytes.value = counters.live_bytes;
     report();
 }
 
@@ -227,6 +235,94 @@ static void an_account_leaves_out_what_an_older_one_frees(void **state)
     rc_account_close(account);
 }
 
+static void report_other(rc_allocator_counters other)
+{
+    others_bytes = other.live_bytes;
+    int source;
+    assert_int_equal(rc_allocator_source("other", &source), RC_OK);
+    assert_int_equal(rc_allocator_report(source, GPU, rc_allocator_take_ticket(GPU), &other),
+                     RC_OK);
+}
+
+static void a_source_that_stood_still_keeps_the_sum_exact(void **state)
+{
+    (void)state;
+    const rc_allocator_counters other = {.live_bytes = 700, .allocations = rc_known(3)};
+    report_other(other);
+    rc_scope *scope = begin();
+    gpu_spike(50);
+    report_other(other);
+    assert_ends_with_peak(scope, 50, true);
+}
+
+static void a_source_with_no_peak_may_have_moved(void **state)
+{
+    (void)state;
+    report_other((rc_allocator_counters){.live_bytes = 700});
+    rc_scope *scope = begin();
+    change(20);
+    report_other((rc_allocator_counters){.live_bytes = 730});
+    assert_ends_with_peak(scope, 50, false);
+}
+
+static void peaks_that_may_not_have_met_are_not_added(void **state)
+{
+    (void)state;
+    rc_scope *scope = begin();
+    gpu_spike(50);
+    report_other((rc_allocator_counters){.peak_live_bytes = rc_known(80), .lifetime_peaks = true});
+    assert_ends_with_peak(scope, 80, false);
+}
+
+static void a_lifetime_peak_is_exact_when_it_rises(void **state)
+{
+    (void)state;
+    change(1000);
+    rc_allocator_counters other = {.peak_live_bytes = rc_known(80), .lifetime_peaks = true};
+    report_other(other);
+    rc_scope *scope = begin();
+    other.live_bytes = 10;
+    report_other(other);
+    assert_ends_with_peak(scope, 10, false);
+    scope = begin();
+    other.peak_live_bytes = rc_known(300);
+    report_other(other);
+    assert_ends_with_peak(scope, 290, true);
+    scope = begin();
+    other = (rc_allocator_counters){.live_bytes = 10, .peak_live_bytes = rc_known(400)};
+    report_other(other);
+    assert_ends_with_peak(scope, 390, false); /* it may have been reset from a higher one */
+}
+
+static void a_hidden_cache_is_unknown_and_so_is_what_came_back(void **state)
+{
+    (void)state;
+    rc_account *account;
+    assert_int_equal(rc_account_open(false, &account), RC_OK);
+    rc_measurement measured;
+    report_other((rc_allocator_counters){.live_bytes = 100, .held_bytes = rc_known(160)});
+    assert_int_equal(rc_scope_end(begin(), &measured), RC_OK);
+    assert_known(rc_gpu_cached(&measured.gpus[0]), 60);
+    rc_account_mark(account);
+    report_other((rc_allocator_counters){.live_bytes = 0});
+    assert_int_equal(rc_scope_end(begin(), &measured), RC_OK);
+    assert_false(rc_gpu_cached(&measured.gpus[0]).valid);
+    assert_false(settle(account).reclaimed_bytes.valid);
+    rc_account_close(account);
+}
+
+static void sources_are_limited(void **state)
+{
+    (void)state;
+    int source;
+    assert_int_equal(rc_allocator_source("", &source), RC_ERR_INVALID);
+    for (int i = 1; i <= RC_MAX_SOURCES; i++)
+        assert_int_equal(rc_allocator_source((char[]){(char)('a' + i), 0}, &source),
+                         i < RC_MAX_SOURCES ? RC_OK : RC_ERR_LIMIT);
+    assert_int_equal(rc_allocator_source("torch", &source), RC_OK);
+    assert_int_equal(source, RC_SOURCE_HOOKED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -239,6 +335,12 @@ int main(void)
         cmocka_unit_test_setup(a_device_past_the_limit_is_refused, start_hooked),
         cmocka_unit_test_setup(an_account_counts_an_interrupted_end, start_hooked),
         cmocka_unit_test_setup(an_account_leaves_out_what_an_older_one_frees, start_hooked),
+        cmocka_unit_test_setup(a_source_that_stood_still_keeps_the_sum_exact, start_hooked),
+        cmocka_unit_test_setup(a_source_with_no_peak_may_have_moved, start_hooked),
+        cmocka_unit_test_setup(peaks_that_may_not_have_met_are_not_added, start_hooked),
+        cmocka_unit_test_setup(a_lifetime_peak_is_exact_when_it_rises, start_hooked),
+        cmocka_unit_test_setup(a_hidden_cache_is_unknown_and_so_is_what_came_back, start_hooked),
+        cmocka_unit_test_setup(sources_are_limited, start_hooked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
