@@ -173,6 +173,9 @@ class Heap:
 
     def cycles(self) -> list[tuple[_Path, int, int]]: ...
 
+def frame_snapshot(frame: FrameType, /) -> object:
+    """The copy of a function's locals that locals() or a debugger has left in it, or None."""
+
 def frame_locals(frame: FrameType, names: tuple[str, ...], /) -> dict[str, Any]: ...
 def instance_dict(value: object, /) -> dict[Any, Any]:
     """Its __dict__, past any property or __getattribute__; an empty one if it has none."""

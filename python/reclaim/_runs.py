@@ -46,6 +46,9 @@ class Run:
         self._figures = Figures()
         self._baseline = take_baseline()
         self._account = _release.open_account(from_zero=False)
+        self._open()
+
+    def _open(self) -> None:
         open_runs.append(self)
 
     def _end_earlier_self(self) -> None:

@@ -21,6 +21,7 @@ class Root:
 
 
 NATIVE = Root("native", "native code")
+_DEBUGGERS_COPIES = ("curframe_locals", "_chained_exceptions")
 
 
 def is_library(module: str) -> bool:
@@ -53,6 +54,15 @@ def _running_frames() -> Iterator[tuple[str, FrameType]]:
             frame = frame.f_back
 
 
+def _is_debugger(value: object) -> bool:
+    return issubclass(type(value), _core.instance_dict(sys.modules.get("bdb")).get("Bdb", ()))
+
+
+def _opens_post_mortem(frame: FrameType) -> bool:
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return (package, frame.f_code.co_name) in (("IPython", "debugger"), ("pdb", "post_mortem"))
+
+
 class Roots:
     """The arguments of a `Heap`. Our own frames may not hold the user's objects meanwhile, or
     those would seem held by native code; so they are in these lists and nowhere else.
@@ -80,7 +90,7 @@ class Roots:
                 self._add(Root("name", name), (value,))
                 if issubclass(type(value), ModuleType):
                     self.aliases.setdefault(_core.instance_dict(value).get("__name__", ""), name)
-        foreign += self._add_locals(namespace, caller)
+        foreign += self._add_locals(namespace, caller, stash.traceback)
         for number, value in stash.outputs.items():
             self._add(Root("output", f"Out[{number}]"), (value,))
         self._add(Root("traceback", "last traceback"), tuple(stash.traceback))
@@ -94,13 +104,21 @@ class Roots:
         self.groups.append(values)
 
     def _add_locals(
-        self, namespace: dict[str, Any], caller: FrameType | None
+        self, namespace: dict[str, Any], caller: FrameType | None, traceback: list[Any]
     ) -> list[tuple[Root, tuple[Any, ...]]]:
-        """Adds those of the user's functions, and returns those of libraries'."""
+        """Adds those of the user's functions, and returns those of libraries'.
+
+        Those of a debugger that is looking at the last traceback count as part of `traceback`.
+        """
         foreign = []
         for where, frame in _running_frames():
+            if _bytecode.in_function(frame):  # locals() leaves a copy, which goes with the frame
+                self._cut(_core.frame_snapshot(frame))
             for name, value in locals_of(frame).items():
                 self.in_frames.append(value)
+                if name == "self" and _is_debugger(value):  # it lets go when the user goes on
+                    state = _core.instance_dict(value)
+                    self._cut(value, state, *map(state.get, _DEBUGGERS_COPIES))
                 label = f"{where} {frame.f_code.co_name}() local {name}"
                 if frame is caller and name.isidentifier():
                     self._add(Root("name", name), (value,))
@@ -108,7 +126,15 @@ class Roots:
                     self._add(Root("local", label), (value,))
                 elif name.isidentifier():
                     foreign.append((Root("local", label), (value,)))
+            if _opens_post_mortem(frame):
+                traceback += [value for root, (value,) in foreign if root.label.startswith(where)]
+                foreign = [entry for entry in foreign if not entry[0].label.startswith(where)]
         return foreign
+
+    def _cut(self, *holders: object) -> None:
+        for holder in holders:
+            if holder is not None and not any(holder is known for known in self.cut):
+                self.cut.append(holder)
 
     def _add_modules(self, namespace: dict[str, Any]) -> None:
         seen = {id(namespace)}

@@ -74,9 +74,12 @@ class RecordedRun(_runs.Run):
         self._failure: tuple[str, str] | None = None  # an outcome, and the exception's name
         self._laps = _core.Laps()  # first, so that what it loads is not charged to the run
         super().__init__(name, params, caller, show)
+
+    def _open(self) -> None:
         self._laps.take()
         self._time, self._first_cell, self._place = time.time(), len(_cells.history), len(history)
-        history.append(self)
+        # In one step, which an interrupt can't divide.
+        history[self._place :], _runs.open_runs[:] = [self], [*_runs.open_runs, self]
 
     def log(self, values: dict[str, Any]) -> dict[str, Any]:
         if self.report:

@@ -129,11 +129,10 @@ static void heap_dealloc(PyObject *self)
     Py_TYPE(self)->tp_free(self);
 }
 
-static bool all_are(PyObject *list, PyTypeObject *type, PyTypeObject *or_type)
+static bool all_are(PyObject *list, PyTypeObject *type)
 {
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(list); i++) {
-        PyObject *item = PyList_GET_ITEM(list, i);
-        if (!PyObject_TypeCheck(item, type) && !PyObject_TypeCheck(item, or_type)) {
+        if (!PyObject_TypeCheck(PyList_GET_ITEM(list, i), type)) {
             PyErr_Format(PyExc_TypeError, "expected a %s", type->tp_name);
             return false;
         }
@@ -151,9 +150,7 @@ static PyObject *heap_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSE
                           &plan.namespaces, list, &plan.cut, list, &plan.in_frames, list,
                           &plan.special_types, &plan.describe, &folding, &earlier,
                           &plan.most_bytes) ||
-        !all_are(plan.groups, &PyTuple_Type, &PyTuple_Type) ||
-        !all_are(plan.namespaces, &PyDict_Type, &PyDict_Type) ||
-        !all_are(plan.cut, &PyDict_Type, list))
+        !all_are(plan.groups, &PyTuple_Type) || !all_are(plan.namespaces, &PyDict_Type))
         return NULL;
     if (plan.named < 0 || plan.named > PyList_GET_SIZE(plan.groups))
         return rc_ext_raise(RC_ERR_INVALID);

@@ -1,10 +1,15 @@
 /* Looking into one object or frame without running any of its code, and without changing it. */
 #include "ext/ext.h"
 
-#if PY_VERSION_HEX < 0x030c0000
+#if PY_VERSION_HEX < 0x030d0000
 #define Py_BUILD_CORE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 #include <internal/pycore_frame.h>
+#define SNAPSHOT_OF(frame) ((frame)->f_frame->f_locals)
+#else
+#define SNAPSHOT_OF(frame) NULL /* f_locals has become a view */
+#endif
 
+#if PY_VERSION_HEX < 0x030c0000
 /* Python 3.11 has no public way but f_locals, whose copy would keep the locals alive. */
 static PyObject *get_local(PyFrameObject *frame, PyObject *name)
 {
@@ -48,6 +53,15 @@ static PyObject *frame_locals(PyObject *Py_UNUSED(module), PyObject *args)
         Py_XDECREF(value);
     }
     return found;
+}
+
+static PyObject *frame_snapshot(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyFrameObject *frame;
+    if (!PyArg_ParseTuple(args, "O!:frame_snapshot", &PyFrame_Type, &frame))
+        return NULL;
+    PyObject *snapshot = SNAPSHOT_OF(frame);
+    return Py_NewRef(snapshot ? snapshot : Py_None);
 }
 
 static PyObject *instance_dict(PyObject *Py_UNUSED(module), PyObject *object)
@@ -97,6 +111,7 @@ static PyObject *position_of(PyObject *Py_UNUSED(module), PyObject *args)
 
 static PyMethodDef functions[] = {
     {"frame_locals", frame_locals, METH_VARARGS, NULL},
+    {"frame_snapshot", frame_snapshot, METH_VARARGS, NULL},
     {"instance_dict", instance_dict, METH_O, NULL},
     {"referent", referent, METH_O, NULL},
     {"position_of", position_of, METH_VARARGS, NULL},

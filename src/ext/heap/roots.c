@@ -72,7 +72,8 @@ void rc_walk_explain_cut_references(rc_walker *walk)
 {
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(walk->plan->cut); i++) {
         PyObject *holder = PyList_GET_ITEM(walk->plan->cut, i);
-        Py_TYPE(holder)->tp_traverse(holder, explain, walk);
+        if (PyObject_IS_GC(holder))
+            Py_TYPE(holder)->tp_traverse(holder, explain, walk);
     }
     for (int twice = 0; twice < 2; twice++) /* the list's reference, and the running frame's */
         PyList_Type.tp_traverse(walk->plan->in_frames, explain, walk);
