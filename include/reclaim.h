@@ -152,7 +152,8 @@ RC_API rc_status rc_log_open(const char *path, rc_log **out);
 /* Writes the fields, and then the time and memory since the row before. The row is in the file
  * when this returns. Threads and forks may share a log, and rows may differ in their fields.
  * RC_ERR_INVALID, RC_ERR_LIMIT: the row is refused. After a failure of the file, such as a full
- * disk, the row waits in memory and is written with the next. */
+ * disk, the row waits in memory and is written with the next. After RC_ERR_NOMEM it may wait or be
+ * lost, and rc_log_close() tells which. */
 RC_API rc_status rc_log_row(rc_log *log, const rc_field *fields, size_t count);
 
 /* Frees the log, and accepts NULL. It fails if a row never reached the file. */

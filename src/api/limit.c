@@ -115,7 +115,11 @@ rc_status rc_limit_parse(const char *text, uint64_t *limit_bytes)
                               "rc_limit_parse() needs text and a place for the limit, not NULL.");
     uint64_t bytes = RC_LIMIT_AUTO;
     rc_os_limit machine;
+    uint64_t shortages = rc_shortages();
     rc_os_read_limit("", &machine);
+    if (rc_shortages() != shortages && strchr(text, '%'))
+        return rc_problem_set(rc_last_problem(), RC_ERR_NOMEM,
+                              "Can't read this machine's limit: out of memory.");
     const char *flaw =
         strcmp(text, "auto") == 0 ? NULL : rc_size_parse_limit(text, machine.limit_bytes, &bytes);
     if (flaw)

@@ -2,7 +2,6 @@
 #include "log/log.h"
 #include "api/error.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 static rc_status refuse(const char *why)
@@ -54,7 +53,7 @@ rc_status rc_log_row(rc_log *log, const rc_field *fields, size_t count)
                               RC_LOG_MOST_COLUMNS, count);
     rc_entry *entries = calloc(count + 1, sizeof *entries);
     if (!entries)
-        return rc_problem_from_errno(rc_last_problem(), ENOMEM, "write to", rc_logger_path(logger));
+        return rc_logger_lose_row(logger, rc_last_problem());
     rc_status status = RC_OK;
     for (size_t i = 0; i < count && status == RC_OK; i++)
         status = convert(&fields[i], &entries[i]);

@@ -20,8 +20,10 @@ bool rc_array_reserve(rc_array *array, size_t extra, size_t item_bytes)
     if (capacity * item_bytes > LARGE_BYTES)
         capacity = rc_max(capacity, MAPPED_BYTES / item_bytes);
     void *items = realloc(array->items, capacity * item_bytes);
-    if (!items)
+    if (!items) {
+        rc_note_shortage();
         return false;
+    }
     array->items = items;
     array->capacity = capacity;
     return true;

@@ -18,6 +18,7 @@ bool rc_buffer_reserve(rc_buffer *buffer, size_t extra)
     size_t capacity = rc_max(needed, rc_max(FIRST_CAPACITY, buffer->capacity * 2));
     char *data = realloc(buffer->data, capacity);
     if (!data) {
+        rc_note_shortage();
         buffer->failed = true;
         return false;
     }

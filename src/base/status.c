@@ -2,6 +2,19 @@
 
 #include <errno.h>
 
+/* Not one for each thread: the first use of such a variable may itself allocate. */
+static _Atomic uint64_t shortages;
+
+uint64_t rc_shortages(void)
+{
+    return shortages;
+}
+
+void rc_note_shortage(void)
+{
+    shortages++;
+}
+
 const char *rc_status_text(rc_status status)
 {
     static const char *const texts[] = {
@@ -23,6 +36,7 @@ rc_status rc_status_from_errno(int error)
 {
     switch (error) {
     case ENOMEM:
+        rc_note_shortage();
         return RC_ERR_NOMEM;
     case ENOENT:
     case ESRCH:

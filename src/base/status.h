@@ -12,6 +12,12 @@
 
 rc_status rc_status_from_errno(int error);
 
+/* How often a buffer or an array has failed to grow, or the system has said ENOMEM, on any thread.
+ * Code that goes on past what it can't read compares this before and after, since a file that is
+ * missing is no fault, but one that there was no room for makes its result untrue. */
+uint64_t rc_shortages(void);
+void rc_note_shortage(void);
+
 static inline rc_reading rc_known(uint64_t value)
 {
     return (rc_reading){value, true};

@@ -132,6 +132,7 @@ int rc_run_main(const rc_call *call)
     rc_summary_save(&run.summary, &run);
     if (!run.quiet)
         rc_run_tell(&run);
+    rc_say_shortage();
     rc_os_job_finish(&run.job);
     return rc_run_status(&run);
 }

@@ -6,11 +6,25 @@
 #include <errno.h>
 #include <string.h>
 
+static uint64_t told_shortages;
+
+bool rc_say_shortage(void)
+{
+    static const char line[] = "reclaim: out of memory, so messages and figures may be missing.\n";
+    if (told_shortages == rc_shortages())
+        return false;
+    told_shortages = rc_shortages();
+    rc_os_stream_write(RC_STANDARD_ERROR, line, strlen(line));
+    return true;
+}
+
 static void say_text(rc_buffer *text)
 {
     rc_buffer_add(text, "\n");
-    rc_os_stream_write(RC_STANDARD_ERROR, text->data, text->length);
+    if (!text->failed)
+        rc_os_stream_write(RC_STANDARD_ERROR, text->data, text->length);
     rc_buffer_free(text);
+    rc_say_shortage();
 }
 
 void rc_say(const char *format, ...)
@@ -34,11 +48,11 @@ void rc_say_sheet(rc_sheet *sheet)
 
 bool rc_print_more(rc_buffer *text, int *status)
 {
-    int error =
-        text->failed ? ENOMEM : rc_os_stream_write(RC_STANDARD_OUTPUT, text->data, text->length);
+    bool cut = rc_say_shortage() || text->failed; /* any of its parts may have been */
+    int error = cut ? ENOMEM : rc_os_stream_write(RC_STANDARD_OUTPUT, text->data, text->length);
     rc_buffer_free(text);
     *status = error && error != EPIPE;
-    if (*status)
+    if (*status && !cut)
         rc_say("can't write to standard output: %s.", strerror(error));
     return !error;
 }

@@ -7,6 +7,10 @@
 /* A line on standard error, after "reclaim: ". Control characters are spelt out. */
 void rc_say(const char *format, ...) RC_PRINTF(1, 2);
 
+/* Says so, and returns true, if memory has run out since it last did. It allocates nothing, and
+ * every function here calls it. */
+bool rc_say_shortage(void);
+
 /* Writes the sheet to standard error, and frees it. */
 void rc_say_sheet(rc_sheet *sheet);
 

@@ -169,8 +169,10 @@ static bool is_ours_to_replace(const rc_summary_file *file)
     rc_buffer old = {0};
     bool ours = rc_os_path_read(file->path.data, MOST_OLD_BYTES, &old) == RC_OK &&
                 strstr(rc_buffer_text(&old), "\"" FORMAT "\"");
+    const char *cause = old.failed ? rc_status_text(RC_ERR_NOMEM)
+                                   : "it holds something else, and was left as it is";
     rc_buffer_free(&old);
-    return ours || refuse(file, "it holds something else, and was left as it is");
+    return ours || refuse(file, cause);
 }
 
 static bool can_replace(const rc_summary_file *file)

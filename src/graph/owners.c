@@ -66,7 +66,7 @@ static uint32_t find_group(search *state, const rc_node *members, size_t count)
             memcmp(known, members, count * sizeof *members) == 0)
             return found;
     }
-    if (state->groups.count >= MOST_GROUPS)
+    if (state->failed || state->groups.count >= MOST_GROUPS) /* a failure leaves half a group */
         return RC_OWNER_NONE;
     bool ok = true;
     for (size_t i = 0; i < count; i++)

@@ -61,12 +61,13 @@ static void search(rc_family *family)
     if (began_ns < family->next_search_ns ||
         (newest.valid && family->newest_pid.valid && newest.value == family->newest_pid.value))
         return;
-    family->newest_pid = newest;
+    uint64_t shortages = rc_shortages();
     rc_array pids = {0};
     if (rc_os_processes_list(&pids) == RC_OK)
         while (adopt_children(family, &pids)) {
         }
     rc_array_free(&pids);
+    family->newest_pid = rc_shortages() == shortages ? newest : RC_UNKNOWN;
     family->next_search_ns = began_ns + (rc_os_now_ns() - began_ns) * REST_PER_SEARCH;
 }
 

@@ -81,6 +81,13 @@ static bool lazy_figure_is_old(void)
     return watch.lazy_bytes && rc_os_now_ns() - watch.exact_ns > rc_policy_time_ns(RC_GIB);
 }
 
+static rc_reading measure_children(void)
+{
+    uint64_t shortages = rc_shortages();
+    uint64_t bytes = rc_family_measure();
+    return rc_shortages() == shortages ? rc_known(bytes) : RC_UNKNOWN;
+}
+
 static rc_status look(rc_look kind, bool machine_too, rc_reading children, rc_watch_state *out)
 {
     rc_os_lock(RC_LOCK_GUARD);
@@ -97,7 +104,7 @@ static rc_status look(rc_look kind, bool machine_too, rc_reading children, rc_wa
         return RC_ERR_STOPPED;
 
     if (kind == RC_LOOK_EXACT) {
-        read.children_bytes = rc_known(rc_family_measure());
+        read.children_bytes = measure_children();
         read.lazy_bytes = rc_known(rc_os_lazily_freed_bytes());
     }
     if (machine_too)
@@ -254,10 +261,13 @@ static void *run(void *unused)
 
 rc_status rc_watch_start(const rc_watch_options *options)
 {
+    uint64_t shortages = rc_shortages();
     readings read = {.lazy_bytes = rc_known(0)};
     read.children_bytes = rc_known(options->limit_bytes ? rc_family_measure() : 0);
     rc_os_read_limit(options->root ? options->root : "", &read.machine);
     read.own_bytes = rc_os_held_bytes(rc_os_pid());
+    if (rc_shortages() != shortages)
+        return RC_ERR_NOMEM;
     if (!read.own_bytes.valid || (!options->limit_bytes && !read.machine.limit_bytes.valid))
         return RC_ERR_UNSUPPORTED;
 

@@ -24,6 +24,12 @@ rc_status rc_logger_open(const char *path, rc_logger **out, rc_problem *problem)
     return status;
 }
 
+rc_status rc_logger_lose_row(rc_logger *logger, rc_problem *problem)
+{
+    rc_writer_count_loss(logger->writer);
+    return rc_problem_from_errno(problem, ENOMEM, "write to", rc_logger_path(logger));
+}
+
 rc_status rc_logger_row(rc_logger *logger, const rc_entry *entries, size_t count, rc_lap *lap,
                         rc_problem *problem)
 {
@@ -31,12 +37,14 @@ rc_status rc_logger_row(rc_logger *logger, const rc_entry *entries, size_t count
     lap = lap ? lap : &unwanted;
     lap->count = 0;
     rc_status status = count ? rc_writer_check(logger->writer, entries, count, problem) : RC_OK;
+    if (status == RC_ERR_NOMEM)
+        return rc_logger_lose_row(logger, problem);
     if (status != RC_OK || (status = rc_lap_check_names(entries, count, problem)) != RC_OK)
         return status;
     rc_entry *row = malloc((count + RC_LAP_MOST_COLUMNS) * sizeof *row);
     if (!row || rc_laps_take(logger->laps, lap) != RC_OK) {
         free(row);
-        return rc_problem_from_errno(problem, ENOMEM, "write to", rc_logger_path(logger));
+        return rc_logger_lose_row(logger, problem);
     }
     for (size_t i = 0; i < count + lap->count; i++)
         row[i] = i < count ? entries[i] : lap->entries[i - count];

@@ -18,6 +18,9 @@ rc_status rc_logger_open(const char *path, rc_logger **out, rc_problem *problem)
 rc_status rc_logger_row(rc_logger *logger, const rc_entry *entries, size_t count, rc_lap *lap,
                         rc_problem *problem);
 
+/* For a row that there was no memory to put together. Returns RC_ERR_NOMEM. */
+rc_status rc_logger_lose_row(rc_logger *logger, rc_problem *problem);
+
 /* Starts the next row's stretch afresh. */
 rc_status rc_logger_restart(rc_logger *logger);
 

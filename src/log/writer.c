@@ -145,6 +145,13 @@ rc_status rc_writer_check(rc_writer *writer, const rc_entry *entries, size_t cou
     return status;
 }
 
+void rc_writer_count_loss(rc_writer *writer)
+{
+    lock(writer);
+    writer->lost_rows++;
+    rc_os_unlock(RC_LOCK_LOG);
+}
+
 rc_status rc_writer_flush(rc_writer *writer, rc_problem *problem)
 {
     lock(writer);

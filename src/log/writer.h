@@ -47,6 +47,9 @@ rc_status rc_writer_add(rc_writer *writer, const rc_entry *entries, size_t count
 rc_status rc_writer_check(rc_writer *writer, const rc_entry *entries, size_t count,
                           rc_problem *problem);
 
+/* For a row that was lost on its way here, so that the close tells of it too. */
+void rc_writer_count_loss(rc_writer *writer);
+
 /* Writes the waiting rows in one step. A new name widens a CSV file atomically: its column goes
  * before that of the row's next name. After a failure, such as a full disk, the file has only
  * whole rows, and these go on waiting for the next flush. A file that may never be

@@ -37,19 +37,21 @@ struct rc_account {
     rc_scope *scope;
     bool from_zero;
     bool marked;
+    bool host_lost;         /* RAM could not be read at some point, so its sums mean nothing */
     double earlier_seconds; /* before the last suspension */
     double seconds;
     int64_t marked_bytes[POOLS]; /* the most above the start at any mark */
     ledger pools[POOLS];
 };
 
-static void read_levels(rc_scope *scope, levels *out)
+static void read_levels(rc_account *account, levels *out)
 {
     rc_scope_detail detail;
-    rc_scope_read_detail(scope, &detail);
+    rc_scope_read_detail(account->scope, &detail);
     const rc_host_usage *host = &detail.measured.host;
+    account->host_lost |= !host->valid;
     *out = (levels){.seconds = detail.measured.seconds};
-    out->pools[HOST] = (level){host->valid,         host->exact,
+    out->pools[HOST] = (level){!account->host_lost, host->exact,
                                host->end_bytes,     host->start_bytes + host->peak_bytes,
                                detail.mapped_bytes, false};
     for (size_t i = 0; i < detail.measured.gpu_count; i++) {
@@ -71,7 +73,7 @@ static uint64_t positive(int64_t bytes)
 
 static void catch_up(rc_account *account, levels *now)
 {
-    read_levels(account->scope, now);
+    read_levels(account, now);
     account->seconds = account->earlier_seconds + now->seconds;
     for (int i = 0; i < POOLS; i++) {
         ledger *pool = &account->pools[i];
@@ -93,7 +95,7 @@ rc_status rc_account_open(bool from_zero, rc_account **out)
     }
     account->from_zero = from_zero;
     levels now;
-    read_levels(account->scope, &now);
+    read_levels(account, &now);
     for (int i = 0; i < POOLS && !from_zero; i++) {
         const level *read = &now.pools[i];
         account->pools[i].start_bytes = (int64_t)read->bytes;
@@ -144,7 +146,7 @@ void rc_account_settle(rc_account *account, rc_statement *out)
 {
     levels now;
     if (account->marked)
-        read_levels(account->scope, &now); /* the clean-up's own time and peak are left out */
+        read_levels(account, &now); /* the clean-up's own time and peak are left out */
     else
         catch_up(account, &now);
     out->seconds = account->seconds;
@@ -170,7 +172,7 @@ rc_status rc_account_resume(rc_account *account)
     account->scope = scope;
     account->earlier_seconds = account->seconds;
     levels now;
-    read_levels(scope, &now);
+    read_levels(account, &now);
     for (int i = 0; i < POOLS; i++)
         account->pools[i].start_bytes = (int64_t)now.pools[i].bytes - account->pools[i].used_bytes;
     return RC_OK;

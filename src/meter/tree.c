@@ -92,6 +92,7 @@ static void probe(rc_tree *tree, uint64_t after_pid, uint64_t last_pid)
  * Each is tried twice: a process has its id a moment before it can be seen. */
 static void find_newcomers(rc_tree *tree)
 {
+    uint64_t shortages = rc_shortages();
     rc_reading newest = rc_os_newest_pid();
     rc_reading known = tree->newest_pids[1];
     tree->newest_pids[1] = tree->newest_pids[0];
@@ -101,6 +102,8 @@ static void find_newcomers(rc_tree *tree)
         probe(tree, known.value, newest.value);
     else
         scan(tree);
+    if (rc_shortages() != shortages) /* one may have been missed */
+        tree->next_scan_ns = 0;
 }
 
 static void refresh_members(rc_tree *tree)

@@ -116,7 +116,7 @@ rc_status rc_index_read(rc_store *store, const char *name, rc_index *out)
         return status;
     rc_buffer text = {0};
     status = rc_os_path_read(path.text, index_most_bytes, &text);
-    if (rc_store_check(store, status, "read", path.text) == RC_OK)
+    if ((status = rc_store_check(store, status, "read", path.text)) == RC_OK)
         status = parse(store, name, &text, out);
     rc_buffer_free(&text);
     return status;

@@ -98,7 +98,7 @@ static rc_status load(rc_loader *loader, const rc_chunk *chunk, void *bytes)
     if (status == RC_ERR_GONE || status == RC_ERR_PARSE)
         return damaged(store, path.text, "is missing or truncated");
     rc_digest found;
-    if (rc_store_check(store, status, "read", path.text) == RC_OK)
+    if ((status = rc_store_check(store, status, "read", path.text)) == RC_OK)
         status = rc_store_digest(store, bytes, chunk->size_bytes, &found);
     if (status != RC_OK)
         return status;

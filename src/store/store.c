@@ -41,18 +41,18 @@ rc_status rc_store_fail(rc_store *store, rc_status status, const char *format, .
 {
     va_list values;
     va_start(values, format);
-    rc_buffer_truncate(&store->problem, 0);
+    rc_buffer_free(&store->problem);
     rc_buffer_vprintf(&store->problem, format, values);
     va_end(values);
     store->error = 0;
-    return status;
+    return store->problem.failed ? RC_ERR_NOMEM : status;
 }
 
 rc_status rc_store_check(rc_store *store, rc_status status, const char *verb, const char *path)
 {
     if (status != RC_OK) {
         int error = rc_os_file_error();
-        rc_store_fail(store, status, "%s can't be %s: %s", path, verb, strerror(error));
+        status = rc_store_fail(store, status, "%s can't be %s: %s", path, verb, strerror(error));
         store->error = error;
     }
     return status;
@@ -179,7 +179,7 @@ rc_status rc_store_lock(rc_store *store, bool alone, uint64_t patience_ns)
     rc_status status = rc_os_file_open(path.text, RC_OPEN_APPEND, &store->lock);
     if (status == RC_ERR_DENIED) /* it is another user's */
         status = rc_os_file_open(path.text, RC_OPEN_READ, &store->lock);
-    if (rc_store_check(store, status, "opened", path.text) == RC_OK)
+    if ((status = rc_store_check(store, status, "opened", path.text)) == RC_OK)
         status = wait_for_lock(store, alone, patience_ns);
     if (status != RC_OK)
         rc_store_unlock(store);

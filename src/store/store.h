@@ -61,8 +61,8 @@ rc_store_path rc_store_chunk_path(const rc_store *store, const rc_digest *digest
 /* RC_ERR_INVALID: the name is not one that a checkpoint may have. */
 rc_status rc_store_index_path(rc_store *store, const char *name, rc_store_path *out);
 
-/* Both set the problem, and return `status`. The second is for a call of os/files.h, and takes
- * RC_OK too. */
+/* Both set the problem, and return `status`, or RC_ERR_NOMEM if there is no room for it. The
+ * second is for a call of os/files.h, and takes RC_OK too. */
 rc_status rc_store_fail(rc_store *store, rc_status status, const char *format, ...) RC_PRINTF(3, 4);
 rc_status rc_store_check(rc_store *store, rc_status status, const char *verb, const char *path);
 

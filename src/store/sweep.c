@@ -76,7 +76,7 @@ rc_status rc_store_sweep(rc_store *store, bool asked, uint64_t *freed_bytes)
     if (status == RC_OK) {
         rc_store_path folder = rc_store_path_of(store, RC_CHUNK_FOLDER);
         status = rc_os_folder_list(folder.text, remove_if_waste, &self);
-        rc_store_check(store, status, "listed", folder.text);
+        status = rc_store_check(store, status, "listed", folder.text);
     }
     rc_store_unlock(store);
     rc_array_free(&self.wanted);

@@ -33,6 +33,7 @@ void rc_escape_formatted(rc_buffer *out, const char *format, va_list values)
 {
     rc_buffer raw = {0};
     rc_buffer_vprintf(&raw, format, values);
+    out->failed |= raw.failed;
     rc_escape_controls(out, rc_buffer_text(&raw));
     rc_buffer_free(&raw);
 }

@@ -14,11 +14,8 @@ static void add_formatted(rc_buffer *strings, const char *format, va_list values
 
 static void add_formatted(rc_buffer *strings, const char *format, va_list values)
 {
-    rc_buffer raw = {0};
-    rc_buffer_vprintf(&raw, format, values);
-    strings->failed |= raw.failed;
-    add_text(strings, rc_buffer_text(&raw));
-    rc_buffer_free(&raw);
+    rc_escape_formatted(strings, format, values);
+    rc_buffer_append(strings, "", 1);
 }
 
 void rc_sheet_title(rc_sheet *sheet, const char *format, ...)

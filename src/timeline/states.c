@@ -107,6 +107,7 @@ rc_status rc_states_get(const rc_states *states, uint32_t number, rc_buffer *out
 static bool add_patches(rc_states *states, entry *added, rc_buffer *state, const char *goal)
 {
     size_t most_bytes = (added->length / BLOCK_BYTES + 1) * sizeof(patch);
+    states->patches.failed = false; /* room is made before each write, so none was ever cut */
     if (!resize(state, added->length) || !rc_buffer_reserve(&states->patches, most_bytes))
         return false;
     added->first_patch = states->patches.length;

@@ -16,6 +16,7 @@ typedef struct {
 
 static rc_status list_processes(const char *root, rc_buffer *text, rc_buffer *processes)
 {
+    uint64_t shortages = rc_shortages();
     rc_buffer_printf(text, "%s/proc", root);
     DIR *folder = text->failed ? NULL : opendir(text->data);
     if (!folder)
@@ -28,7 +29,7 @@ static rc_status list_processes(const char *root, rc_buffer *text, rc_buffer *pr
             rc_buffer_append(processes, &found, sizeof found);
     }
     closedir(folder);
-    return rc_buffer_status(processes);
+    return rc_shortages() == shortages ? RC_OK : RC_ERR_NOMEM;
 }
 
 static void swap(process *a, process *b)

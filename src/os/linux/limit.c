@@ -176,6 +176,7 @@ static void apply_cgroups(const char *root, rc_buffer *text, rc_os_limit *out)
 
 void rc_os_read_limit(const char *root, rc_os_limit *out)
 {
+    uint64_t shortages = rc_shortages();
     rc_buffer text = {0};
     rc_procfs_read(&text, "%s/proc/meminfo", root);
     *out = (rc_os_limit){
@@ -184,4 +185,6 @@ void rc_os_read_limit(const char *root, rc_os_limit *out)
     };
     apply_cgroups(root, &text, out);
     rc_buffer_free(&text);
+    if (rc_shortages() != shortages) /* the file that was not read may have had the tightest */
+        *out = (rc_os_limit){0};
 }
