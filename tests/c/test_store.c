@@ -1,3 +1,4 @@
+#include "stores.h"
 #include "support.h"
 
 #include "base/table.h"
@@ -12,41 +13,11 @@
 enum { DATA_BYTES = 9 << 20, PIECE_BYTES = 1000 };
 
 static uint8_t data[DATA_BYTES];
-static int steps_left; /* before `advance` stops the work; negative for never */
-
-static bool digest(void *context, const void *bytes, size_t count, rc_digest *out)
-{
-    (void)context;
-    uint64_t halves[2] = {count, 1};
-    for (size_t at = 0; at < count; at += sizeof *halves) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)bytes + at, rc_min(sizeof word, count - at));
-        halves[0] = rc_mix(halves[0] ^ word);
-        halves[1] += halves[0];
-    }
-    memcpy(out, halves, sizeof *out);
-    return true;
-}
-
-static bool advance(void *context, size_t count)
-{
-    (void)context;
-    (void)count;
-    return steps_left-- != 0;
-}
-
-static bool give_up(void *context)
-{
-    (void)context;
-    return false;
-}
 
 static rc_store open_store(void **state)
 {
     rc_store store;
-    steps_left = -1;
-    assert_int_equal(
-        rc_store_open(&store, *state, (rc_store_hooks){digest, advance, give_up, NULL}), RC_OK);
+    assert_int_equal(open_store_in(*state, &store), RC_OK);
     return store;
 }
 

@@ -10,3 +10,5 @@ foreach(kind lazy sealed direct)
 endforeach()
 target_compile_options(importer_direct PRIVATE -fno-plt)
 target_compile_definitions(test_imports PRIVATE IMPORTERS="${CMAKE_CURRENT_BINARY_DIR}")
+
+add_subdirectory(starved)
