@@ -114,7 +114,20 @@ def free_mkl_buffers(library: str, /) -> None:
 def clear_finished_frame(frame: FrameType, /) -> None:
     """Drops the locals of a function that has returned or raised. Other frames are left alone."""
 
-def any_instance(kind: type, /) -> bool: ...
+def find_jemalloc(library_path: str, mallctl_name: str, /) -> object | None:
+    """The copy that is linked into a loaded library. See src/foreign/jemalloc.h."""
+
+def purge_jemalloc(jemalloc: object, /) -> bool: ...
+def column_buffers(arrow_stream: object, jemalloc: object | None, /) -> list[tuple[int, int]]:
+    """Each buffer's address and size: that of its whole block, where `jemalloc` has it."""
+
+def dlpack_address(capsule: object, /) -> int: ...
+def discard_pages(buffer: Any, /) -> bool:
+    """Gives back the buffer's whole pages, whose content is lost. False if the system can't."""
+
+def instances(kind: type, /) -> list[Any]:
+    """Those that the collector tracks."""
+
 def instances_among(names: dict[str, Any], kind: type, /) -> dict[str, Any]: ...
 def cards() -> list[tuple[str, int | None, int | None, int | None, int, int]]:
     """Each GPU's title, capacity, use, our share, our allocator's, and its largest other user."""

@@ -14,19 +14,20 @@ PyObject *rc_ext_tracked_objects(void)
     return all;
 }
 
-static PyObject *any_instance(PyObject *Py_UNUSED(module), PyObject *args)
+static PyObject *instances(PyObject *Py_UNUSED(module), PyObject *args)
 {
     PyTypeObject *type;
-    if (!PyArg_ParseTuple(args, "O!:any_instance", &PyType_Type, &type))
+    if (!PyArg_ParseTuple(args, "O!:instances", &PyType_Type, &type))
         return NULL;
-    PyObject *all = rc_ext_tracked_objects();
+    PyObject *found = PyList_New(0);
+    PyObject *all = found ? rc_ext_tracked_objects() : NULL;
     if (!all)
-        return NULL;
-    bool found = false;
-    for (Py_ssize_t i = 0; !found && i < PyList_GET_SIZE(all); i++)
-        found = PyObject_TypeCheck(PyList_GET_ITEM(all, i), type);
-    Py_DECREF(all);
-    return PyBool_FromLong(found);
+        Py_CLEAR(found);
+    for (Py_ssize_t i = 0; found && i < PyList_GET_SIZE(all); i++)
+        if (PyObject_TypeCheck(PyList_GET_ITEM(all, i), type))
+            rc_list_add(&found, Py_NewRef(PyList_GET_ITEM(all, i)));
+    Py_XDECREF(all);
+    return found;
 }
 
 static PyObject *instances_among(PyObject *Py_UNUSED(module), PyObject *args)
@@ -46,7 +47,7 @@ static PyObject *instances_among(PyObject *Py_UNUSED(module), PyObject *args)
 }
 
 static PyMethodDef functions[] = {
-    {"any_instance", any_instance, METH_VARARGS, NULL},
+    {"instances", instances, METH_VARARGS, NULL},
     {"instances_among", instances_among, METH_VARARGS, NULL},
     {0},
 };

@@ -85,7 +85,7 @@ class PyTorch(Adapter):
         clear = self._private("_cuda_clearCublasWorkspaces")
         # A CUDA graph replays fixed addresses, and would write to a workspace that was freed.
         graph = self.library.cuda.CUDAGraph
-        if clear and not _core.any_instance(graph):
+        if clear and not _core.instances(graph):
             clear()
 
     def _empty_pinned_cache(self) -> None:
