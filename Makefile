@@ -12,7 +12,7 @@ C_FILES = $(shell find include src tests -name '*.[ch]')
 CONFIGURE = cmake -S . -G Ninja
 WITH_PYTHON = -DRECLAIM_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python
 
-.PHONY: help demo test test-c test-python test-slow test-libraries test-browser test-gpu matrix wheelhouse lint format bench extension clean
+.PHONY: help demo test test-c test-python test-slow test-libraries test-frameworks test-browser test-gpu matrix wheelhouse lint format bench extension clean
 
 help: ## list the targets
 	@grep -h '^[a-z-]*:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 16
@@ -44,6 +44,9 @@ test-slow: .venv/test.installed extension ## long runs: installs, repeats, MPI, 
 
 test-libraries: .venv/libraries.installed extension ## real models, trainers, Dask and Optuna
 	$(BIN)/python -m pytest -m libraries --timeout 1800 $(TESTS)
+
+test-frameworks: .venv/frameworks.installed extension ## CuPy, JAX, TensorFlow, Keras and Polars
+	$(BIN)/python -m pytest -m frameworks --timeout 1800 $(TESTS)
 
 test-browser: .venv/browser.installed extension ## JupyterLab and report pages, in Chromium
 	tools/need chromium
