@@ -10,6 +10,7 @@ project(reclaim VERSION ${version} LANGUAGES C)
 option(RECLAIM_PYTHON "Build the Python extension" OFF)
 option(RECLAIM_IN_PLACE "Put the extension beside the Python source" OFF)
 option(RECLAIM_TESTS "Build the C tests, which need cmocka" OFF)
+option(RECLAIM_LTO "Optimise across files, as wheels do" ${SKBUILD})
 option(RECLAIM_WERROR "Treat warnings as errors" OFF)
 set(RECLAIM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -38,7 +39,7 @@ if(RECLAIM_SANITIZE)
 endif()
 
 # The heap walk makes several calls across files for each object.
-if((SKBUILD OR RECLAIM_IN_PLACE) AND NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
+if(RECLAIM_LTO AND NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
   include(CheckIPOSupported)
   check_ipo_supported(RESULT has_link_time_optimisation)
   set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${has_link_time_optimisation})

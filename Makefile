@@ -6,6 +6,7 @@ export PYTHONPATH := $(CURDIR)/python
 JOBS := $(shell nproc)
 unexport PYTHONDONTWRITEBYTECODE # or each kernel would compile PyTorch anew
 WERROR ?= OFF
+LTO ?= OFF
 MAKEFLAGS += --no-print-directory
 
 C_FILES = $(shell find include src tests -name '*.[ch]')
@@ -78,12 +79,13 @@ format: .venv/test.installed ## format the code in place
 	ruff check -q --fix-only .
 	ruff format -q .
 
+bench: LTO = ON
 bench: .venv/bench.installed extension ## speed, beside no tool and beside the peers
 	$(BIN)/python bench/run.py $(ONLY)
 
 extension: .venv/build.installed ## build the extension in place, under python/reclaim/
 	@$(CONFIGURE) -B build/python $(WITH_PYTHON) -DRECLAIM_IN_PLACE=ON \
-	    -DCMAKE_BUILD_TYPE=Release -DRECLAIM_WERROR=$(WERROR) >/dev/null
+	    -DCMAKE_BUILD_TYPE=Release -DRECLAIM_WERROR=$(WERROR) -DRECLAIM_LTO=$(LTO) >/dev/null
 	@cmake --build build/python -- --quiet
 
 clean: ## remove what was built, but not .venv/
