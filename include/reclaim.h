@@ -15,7 +15,9 @@
 extern "C" {
 #endif
 
-#ifdef RC_BUILDING_SHARED
+#if defined(RC_BUILDING_SHARED) && defined(_WIN32)
+#define RC_API __declspec(dllexport)
+#elif defined(RC_BUILDING_SHARED)
 #define RC_API __attribute__((visibility("default")))
 #else
 #define RC_API

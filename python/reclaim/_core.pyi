@@ -91,6 +91,17 @@ def guard_record_to(fd: int, /) -> None:
 
 RECORD_BYTES: int
 
+def claim_file(fd: int, waits: bool, /) -> None:
+    """Locks it until this process closes it or dies, or raises OSError. Forks don't inherit it."""
+
+def overwrite_file(fd: int, offset: int, content: bytes, /) -> None: ...
+def lead_group() -> None:
+    """See src/os/group.h."""
+
+def end_group(leader: int, /) -> None: ...
+def process_arguments(pid: int, /) -> str:
+    """Each ends with a NUL. OSError if they can't be read."""
+
 def gate_python(hooked: bool, /) -> None: ...
 def gate_library(library: str, hooked: bool, /) -> None: ...
 def ram_limit(root: str, /) -> tuple[int | None, int | None]:

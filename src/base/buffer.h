@@ -6,7 +6,11 @@
 
 #include <stdarg.h>
 
-#define RC_PRINTF(format_at, values_at) __attribute__((format(printf, format_at, values_at)))
+#ifndef RC_PRINTF_STYLE
+#define RC_PRINTF_STYLE printf
+#endif
+#define RC_PRINTF(format_at, values_at)                                                            \
+    __attribute__((format(RC_PRINTF_STYLE, format_at, values_at)))
 
 /* Starts as {0}. Once an allocation fails, `failed` stays set and further writes do nothing, so
  * a writer checks once, at the end. A NUL always follows the `length` bytes. */

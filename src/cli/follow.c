@@ -3,6 +3,7 @@
 #include "cli/run.h"
 #include "cli/say.h"
 #include "cli/words.h"
+#include "os/dialect.h"
 #include "os/os.h"
 #include "text/units.h"
 
@@ -167,7 +168,8 @@ static void stop_tree(rc_run *run)
     run->stopped_at_limit = true;
     rc_say("%s reached %s, past the limit of %s. Stopping it.", rc_word_base(run->command[0]),
            rc_text_size(run->sure_bytes).text, rc_text_size(run->limit_bytes.value).text);
-    give_grace(run);
+    if (rc_os_has_signals)
+        give_grace(run);
     uint64_t until_ns = rc_os_now_ns() + KILL_PATIENCE_NS;
     for (int calm = 0; rc_os_now_ns() < until_ns;) {
         uint64_t reaped = run->job.reaped;

@@ -22,7 +22,8 @@ static const char *connection_file(const rc_buffer *arguments)
                         (strcmp(previous, "-m") == 0 && strstr(word, "kernel"));
         bool is_flagged = strcmp(previous, "-f") == 0 || strncmp(word, "--f=", 4) == 0;
         if (rc_word_ends_with(word, ".json") &&
-            ((is_ipykernel && is_flagged) || strstr(word, "/runtime/" FILE_PREFIX)))
+            ((is_ipykernel && is_flagged) || strstr(word, "/runtime/" FILE_PREFIX) ||
+             strstr(word, "\\runtime\\" FILE_PREFIX)))
             found = word;
         previous = word;
     }
@@ -117,7 +118,8 @@ void rc_process_describe(int64_t pid, rc_buffer *out)
         bool first = word == arguments.data;
         if (*word && out->length - start < MOST_COMMAND_BYTES)
             rc_buffer_printf(out, "%s%.*s", first ? "" : " ", MOST_COMMAND_BYTES,
-                             first && *word == '/' ? rc_word_base(word) : word);
+                             first && (*word == '/' || strstr(word, ":\\")) ? rc_word_base(word)
+                                                                            : word);
     }
     rc_buffer_free(&arguments);
 }

@@ -28,8 +28,10 @@ static int print_help(const rc_command *command)
 
 int main(int count, char **words)
 {
+    (void)count;
     rc_os_shelter();
-    if (count < 2) {
+    words = rc_os_own_arguments(words);
+    if (!words[0] || !words[1]) {
         print_help(NULL);
         return RC_EXIT_USAGE;
     }
@@ -39,7 +41,7 @@ int main(int count, char **words)
         return rc_print(&text);
     }
     bool only_help = is_one_of(words[1], "--help", "-h") || strcmp(words[1], "help") == 0;
-    if (only_help && count == 2)
+    if (only_help && !words[2])
         return print_help(NULL);
     rc_call call = {.command = find_command(words[1 + only_help]), .words = words + 1};
     if (!call.command)

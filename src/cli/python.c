@@ -3,9 +3,9 @@
 
 #include "cli/commands.h"
 #include "cli/say.h"
+#include "os/dialect.h"
 #include "os/job.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Asking first keeps Python's status for a missing module, 1, from telling CI that a peak grew. */
@@ -28,12 +28,14 @@ static rc_python_standing try_python(rc_buffer *path, const char *name)
 rc_python_standing rc_python_find(rc_buffer *path)
 {
     rc_buffer_truncate(path, 0);
-    const char *chosen = getenv("RECLAIM_PYTHON");
-    if (chosen && *chosen)
-        return try_python(path, chosen);
-    const char *slash = rc_os_own_path(path) == RC_OK ? strrchr(path->data, '/') : NULL;
-    rc_buffer_truncate(path, slash ? (size_t)(slash + 1 - path->data) : 0);
-    rc_python_standing standing = slash ? try_python(path, "python3") : RC_PYTHON_NONE;
+    if (rc_os_variable("RECLAIM_PYTHON", path))
+        return try_python(path, "");
+    rc_python_standing standing = RC_PYTHON_NONE;
+    for (const char *const *name = rc_os_pythons_nearby; *name && !standing; name++) {
+        size_t folder = rc_os_own_path(path) == RC_OK ? rc_os_folder_length(path->data) : 0;
+        rc_buffer_truncate(path, folder);
+        standing = folder ? try_python(path, *name) : RC_PYTHON_NONE;
+    }
     if (!standing) /* `path` is empty again, so these are looked for on PATH */
         standing = try_python(path, "python3");
     return standing ? standing : try_python(path, "python");

@@ -4,6 +4,7 @@
 #include "base/size.h"
 #include "cli/say.h"
 #include "log/rank.h"
+#include "os/dialect.h"
 #include "os/os.h"
 
 #include <errno.h>
@@ -54,6 +55,7 @@ static bool begin_measuring(rc_run *run)
         return false;
     }
     run->tree.adopts = rc_os_job_owns;
+    run->tree.lists = rc_os_job_list;
     run->tree.spikes = rc_os_spikes_open();
     run->tree.limit_bytes = run->limit_bytes;
     run->whole.rank = rc_rank();
@@ -104,7 +106,7 @@ static int launch(rc_run *run)
     error = rc_os_job_start(&run->job);
     if (!error)
         return 0;
-    bool searched = error == ENOENT && !strchr(run->command[0], '/');
+    bool searched = error == ENOENT && !rc_os_folder_length(run->command[0]);
     rc_say("can't run %s: %s.", run->command[0], searched ? "command not found" : strerror(error));
     rc_run_sample(run);
     run->end_ns = run->whole.now_ns;

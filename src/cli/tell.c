@@ -15,11 +15,13 @@ static void add_title(rc_sheet *sheet, const rc_run *run)
     rc_buffer_printf(&text, "%s ", rc_word_base(run->command[0]));
     if (run->whole.rank.valid)
         rc_buffer_printf(&text, "(rank %" PRIu64 ") ", run->whole.rank.value);
+    const char *cause = rc_os_job_cause(&run->job);
     if (run->stopped_at_limit)
         rc_buffer_add(&text, "was stopped at the limit");
     else if (run->job.signal)
-        rc_buffer_printf(&text, "ended by signal %d (%s)", run->job.signal,
-                         strsignal(run->job.signal));
+        rc_buffer_printf(&text, "ended by signal %d (%s)", run->job.signal, cause);
+    else if (cause)
+        rc_buffer_printf(&text, "ended with status 0x%X (%s)", (unsigned)run->job.status, cause);
     else
         rc_buffer_printf(&text, "exited with %d", run->job.status);
     rc_sheet_title(sheet, "reclaim: %s after %s, with %s of CPU", rc_buffer_text(&text),

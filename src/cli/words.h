@@ -2,6 +2,7 @@
 #ifndef RC_CLI_WORDS_H
 #define RC_CLI_WORDS_H
 
+#include "os/dialect.h"
 #include "text/sheet.h"
 
 #include <string.h>
@@ -30,8 +31,8 @@ static inline bool rc_word_ends_with(const char *word, const char *ending)
 /* The last part of a path. */
 static inline const char *rc_word_base(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash && slash[1] ? slash + 1 : path;
+    const char *base = path + rc_os_folder_length(path);
+    return *base ? base : path;
 }
 
 #endif

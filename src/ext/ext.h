@@ -21,6 +21,7 @@ int rc_ext_add_heap(PyObject *module);
 int rc_ext_add_peek(PyObject *module);
 int rc_ext_add_size(PyObject *module);
 int rc_ext_add_guard(PyObject *module);
+int rc_ext_add_process(PyObject *module);
 int rc_ext_add_gate(PyObject *module);
 int rc_ext_add_batch(PyObject *module);
 int rc_ext_add_timeline(PyObject *module);

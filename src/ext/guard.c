@@ -3,11 +3,21 @@
 
 #include "guard/gate.h"
 #include "guard/record.h"
+#include "os/dialect.h"
 #include "os/guard.h"
 
 enum { NUDGE_INTERVAL_NS = 10000000 };
 
 static PyObject *root; /* bytes, which the watch borrows */
+
+/* Only a real signal wakes a thread that waits. */
+static void nudge(uint64_t thread)
+{
+    if (rc_os_has_signals)
+        rc_os_nudge(thread);
+    else
+        PyErr_SetInterruptEx(rc_os_nudge_signal);
+}
 
 static void on_breach(const rc_watch_state *Py_UNUSED(state), void *Py_UNUSED(context))
 {
@@ -17,7 +27,7 @@ static void on_breach(const rc_watch_state *Py_UNUSED(state), void *Py_UNUSED(co
         rc_watch_forgive(); /* the gate alone stops other threads */
     } else if (rc_os_now_ns() - last_ns >= NUDGE_INTERVAL_NS) {
         last_ns = rc_os_now_ns();
-        rc_os_nudge(thread);
+        nudge(thread);
     }
 }
 
@@ -41,10 +51,10 @@ static PyObject *guard_start(PyObject *Py_UNUSED(module), PyObject *args)
         .root = PyBytes_GET_SIZE(path) > 0 ? PyBytes_AS_STRING(root) : NULL,
         .on_breach = on_breach,
         .on_look = on_look,
-        .interrupts_children = true,
+        .interrupts_children = rc_os_has_signals,
     };
     Py_DECREF(path);
-    rc_gate_favour(thread);
+    rc_gate_favour(thread, nudge);
     rc_status status = rc_watch_start(&options);
     return status == RC_OK ? Py_NewRef(Py_None) : rc_ext_raise(status);
 }
@@ -106,7 +116,29 @@ static PyObject *guard_record_to(PyObject *Py_UNUSED(module), PyObject *args)
     int fd;
     if (!PyArg_ParseTuple(args, "i:guard_record_to", &fd))
         return NULL;
-    rc_record_keep_in((rc_file){fd});
+    rc_record_keep_in(rc_os_file_of(fd));
+    Py_RETURN_NONE;
+}
+
+static PyObject *claim_file(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    int fd;
+    int waits;
+    if (!PyArg_ParseTuple(args, "ip:claim_file", &fd, &waits))
+        return NULL;
+    return rc_os_file_claim(rc_os_file_of(fd), waits) ? Py_NewRef(Py_None)
+                                                      : rc_ext_raise(RC_ERR_DENIED);
+}
+
+static PyObject *overwrite_file(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    int fd;
+    unsigned long long offset;
+    const char *bytes;
+    Py_ssize_t count;
+    if (!PyArg_ParseTuple(args, "iKy#:overwrite_file", &fd, &offset, &bytes, &count))
+        return NULL;
+    rc_os_overwrite(rc_os_file_of(fd), offset, bytes, (size_t)count);
     Py_RETURN_NONE;
 }
 
@@ -130,6 +162,8 @@ static PyMethodDef functions[] = {
     {"guard_look", guard_look, METH_O, NULL},
     {"guard_refusal", guard_refusal, METH_NOARGS, NULL},
     {"guard_record_to", guard_record_to, METH_VARARGS, NULL},
+    {"claim_file", claim_file, METH_VARARGS, NULL},
+    {"overwrite_file", overwrite_file, METH_VARARGS, NULL},
     {"ram_limit", ram_limit, METH_VARARGS, NULL},
     {0},
 };

@@ -27,11 +27,11 @@ static PyModuleDef definition = {
 PyMODINIT_FUNC PyInit__core(void)
 {
     static int (*const parts[])(PyObject *) = {
-        rc_ext_add_meter,    rc_ext_add_allocator, rc_ext_add_sheet, rc_ext_add_bindings,
-        rc_ext_add_release,  rc_ext_add_instances, rc_ext_add_heap,  rc_ext_add_peek,
-        rc_ext_add_size,     rc_ext_add_guard,     rc_ext_add_gate,  rc_ext_add_batch,
-        rc_ext_add_timeline, rc_ext_add_store,     rc_ext_add_log,   rc_ext_add_leaks,
-        rc_ext_add_track,    rc_ext_add_foreign,
+        rc_ext_add_meter,    rc_ext_add_allocator, rc_ext_add_sheet,   rc_ext_add_bindings,
+        rc_ext_add_release,  rc_ext_add_instances, rc_ext_add_heap,    rc_ext_add_peek,
+        rc_ext_add_size,     rc_ext_add_guard,     rc_ext_add_gate,    rc_ext_add_batch,
+        rc_ext_add_timeline, rc_ext_add_store,     rc_ext_add_log,     rc_ext_add_leaks,
+        rc_ext_add_track,    rc_ext_add_process,   rc_ext_add_foreign,
     };
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < RC_COUNT(parts); i++)

@@ -1,13 +1,8 @@
 #include "gpu/torch_hook.h"
 
 #include "gpu/allocator.h"
+#include "os/dialect.h"
 #include "os/os.h"
-
-/* c10::reportMemoryUsageToProfiler. The mangled name spells out the argument types, so a release
- * that changes them is not found rather than misread. */
-static const char symbol[] = "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE";
-static const char defining_library[] = "libc10.so";
-static const char calling_library[] = "libc10_cuda.so";
 
 enum { DEVICE_TYPE_CUDA = 1 };
 
@@ -23,6 +18,8 @@ typedef union {
     uint64_t whole;
 } c10_device_argument;
 
+/* Its mangled name spells out the argument types, so a release that changes them is not found
+ * rather than misread. */
 typedef void (*reporter)(void *, int64_t, size_t, size_t, c10_device_argument);
 
 static _Atomic reporter original;
@@ -40,13 +37,14 @@ rc_status rc_torch_hook_install(bool from_the_first)
 {
     if (installed)
         return RC_OK;
-    void *library = rc_os_library_find(defining_library);
+    void *library = rc_os_library_find(rc_os_torch_core_library);
     if (!library)
         return RC_ERR_GONE;
-    original = (reporter)rc_os_library_symbol(library, symbol);
+    original = (reporter)rc_os_library_symbol(library, rc_os_torch_reporter);
     if (!original)
         return RC_ERR_UNSUPPORTED;
-    rc_status status = rc_os_redirect_import(calling_library, symbol, (rc_os_function)hear);
+    rc_status status =
+        rc_os_redirect_import(rc_os_torch_gpu_library, rc_os_torch_reporter, (rc_os_function)hear);
     installed = status == RC_OK;
     if (installed)
         rc_allocator_hook_started(from_the_first);
@@ -55,8 +53,8 @@ rc_status rc_torch_hook_install(bool from_the_first)
 
 void rc_torch_hook_remove(void)
 {
-    if (installed &&
-        rc_os_redirect_import(calling_library, symbol, (rc_os_function)original) == RC_OK) {
+    if (installed && rc_os_redirect_import(rc_os_torch_gpu_library, rc_os_torch_reporter,
+                                           (rc_os_function)original) == RC_OK) {
         installed = false;
         rc_allocator_hook_stopped();
     }

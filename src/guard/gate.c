@@ -1,5 +1,6 @@
 #include "guard/gate.h"
 
+#include "os/dialect.h"
 #include "os/guard.h"
 
 #include <errno.h>
@@ -18,10 +19,12 @@ static _Thread_local struct {
 
 static rc_refusal last_refusal; /* behind RC_LOCK_GUARD */
 static _Atomic uint64_t favoured_thread;
+static _Atomic rc_gate_nudge favoured_nudge;
 static _Atomic rc_gate_relief library_relief;
 
-void rc_gate_favour(uint64_t thread_id)
+void rc_gate_favour(uint64_t thread_id, rc_gate_nudge nudge)
 {
+    favoured_nudge = nudge;
     favoured_thread = thread_id;
 }
 
@@ -62,7 +65,7 @@ static bool decide(uint64_t bytes, rc_gate_relief relief)
         refused = rc_watch_look(RC_LOOK_EXACT, &state) == RC_OK && runs_away(&state, bytes);
     }
     if (!refused && state.use_bytes > state.ceiling_bytes && is_favoured())
-        rc_os_nudge(favoured_thread); /* on a busy machine, the watch's thread may be late */
+        favoured_nudge(favoured_thread); /* on a busy machine, the watch's thread may be late */
     thread.asked_bytes = 0;
     thread.step_bytes = state.bounds.allowance_bytes / STEP_DIVISOR;
     thread.use_bytes = refused ? 0 : state.use_bytes; /* it gets two steps to unwind in */
@@ -111,7 +114,7 @@ static void *gated_realloc(void *block, size_t bytes)
 
 static int gated_memalign(void **block, size_t alignment, size_t bytes)
 {
-    return rc_gate_admits(bytes, library_relief) ? posix_memalign(block, alignment, bytes) : ENOMEM;
+    return rc_gate_admits(bytes, library_relief) ? rc_os_memalign(block, alignment, bytes) : ENOMEM;
 }
 
 void rc_gate_hook_library(const char *library, bool hooked, rc_gate_relief relief)
@@ -124,7 +127,7 @@ void rc_gate_hook_library(const char *library, bool hooked, rc_gate_relief relie
     } calls[] = {
         {"malloc", (rc_os_function)malloc, (rc_os_function)gated_malloc},
         {"realloc", (rc_os_function)realloc, (rc_os_function)gated_realloc},
-        {"posix_memalign", (rc_os_function)posix_memalign, (rc_os_function)gated_memalign},
+        {"posix_memalign", (rc_os_function)rc_os_memalign, (rc_os_function)gated_memalign},
     };
     for (size_t i = 0; i < RC_COUNT(calls); i++)
         rc_os_redirect_import(library, calls[i].symbol, hooked ? calls[i].gated : calls[i].plain);

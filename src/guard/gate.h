@@ -26,8 +26,10 @@ static inline bool rc_gate_admits(uint64_t bytes, rc_gate_relief relief)
            rc_gate_examine(bytes, relief);
 }
 
-/* Names the thread that answers rc_os_nudge(), and that rc_watch_forgive() speaks for; or 0. */
-void rc_gate_favour(uint64_t thread_id);
+typedef void (*rc_gate_nudge)(uint64_t thread_id);
+
+/* Names the thread that answers `nudge`, and that rc_watch_forgive() speaks for; or 0. */
+void rc_gate_favour(uint64_t thread_id, rc_gate_nudge nudge);
 uint64_t rc_gate_favoured(void); /* 0: none */
 
 typedef struct {

@@ -39,7 +39,7 @@ void rc_record_update(const rc_watch_state *state)
                      (unsigned long long)state->use_bytes, (unsigned long long)limit_bytes);
         memset(line + length, ' ', sizeof line - (size_t)length);
         line[sizeof line - 1] = '\n';
-        rc_os_overwrite(kept, line, sizeof line);
+        rc_os_overwrite(kept, 0, line, sizeof line);
         written_use_bytes = state->use_bytes;
         written_limit_bytes = limit_bytes;
     }

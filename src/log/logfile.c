@@ -32,7 +32,11 @@ size_t rc_logfile_start(const rc_logfile *log, uint64_t size_bytes)
 
 static bool holds(rc_span text, const char *word)
 {
-    return memmem(text.text, text.length, word, strlen(word)) != NULL;
+    size_t length = strlen(word);
+    for (size_t at = 0; at + length <= text.length; at++)
+        if (memcmp(text.text + at, word, length) == 0)
+            return true;
+    return false;
 }
 
 static bool has_column(const rc_logfile *log, const char *name)

@@ -44,7 +44,7 @@ static bool belongs(const rc_tree *tree, const rc_process_state *state)
 }
 
 /* A child may come before its parent, once ids have wrapped around. */
-static void consider(rc_tree *tree, const rc_array *pids)
+static void consider(rc_tree *tree, const rc_array *pids, bool all_belong)
 {
     rc_array list = {0};
     for (size_t i = 0; i < pids->count; i++) {
@@ -62,7 +62,7 @@ static void consider(rc_tree *tree, const rc_array *pids)
         before = list.count;
         list.count = 0;
         for (size_t i = 0; i < before; i++)
-            if (!belongs(tree, &strangers[i]) || !join(tree, &strangers[i]))
+            if (!(all_belong || belongs(tree, &strangers[i])) || !join(tree, &strangers[i]))
                 strangers[list.count++] = strangers[i];
     }
     rc_array_free(&list);
@@ -72,8 +72,10 @@ static void scan(rc_tree *tree)
 {
     uint64_t start_ns = rc_os_cpu_ns();
     rc_array pids = {0};
-    rc_os_processes_list(&pids);
-    consider(tree, &pids);
+    bool listed = tree->lists && tree->lists(&pids) == RC_OK;
+    if (!listed)
+        rc_os_processes_list(&pids);
+    consider(tree, &pids, listed);
     rc_array_free(&pids);
     uint64_t cost_ns = rc_os_cpu_ns() - start_ns;
     tree->next_scan_ns = rc_os_now_ns() + rc_max(SCAN_PAUSE_NS, SCAN_PRICE * cost_ns);
@@ -85,7 +87,7 @@ static void probe(rc_tree *tree, uint64_t after_pid, uint64_t last_pid)
     size_t count = 0;
     while (after_pid < last_pid)
         pids[count++] = (int64_t)++after_pid;
-    consider(tree, &(rc_array){pids, count, count});
+    consider(tree, &(rc_array){pids, count, count}, false);
 }
 
 /* Only the ids that were given out lately are tried, so the cost doesn't grow with the machine.

@@ -9,6 +9,7 @@
 typedef struct {
     /* The caller may set these after rc_tree_start. */
     bool (*adopts)(int64_t pid); /* whether a child of this process is an orphan of the tree */
+    rc_status (*lists)(rc_array *pids); /* all of the tree, where the system keeps a list */
     rc_spikes *spikes;
     rc_reading limit_bytes; /* walks are hurried while the tree may be above it */
 

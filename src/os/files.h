@@ -29,9 +29,9 @@ void rc_os_file_close(rc_file *file); /* accepts RC_NO_FILE, and leaves it */
 /* Writes every byte, or fails. After a failure some may have been written. */
 rc_status rc_os_file_write(rc_file file, const void *bytes, size_t count);
 
-/* Writes over the start of a file, as far as that succeeds. It takes no lock and allocates
+/* Writes over a part of a file, as far as that succeeds. It takes no lock and allocates
  * nothing. */
-void rc_os_overwrite(rc_file file, const void *bytes, size_t count);
+void rc_os_overwrite(rc_file file, uint64_t offset, const void *bytes, size_t count);
 
 /* Reads `count` bytes from `offset`. RC_ERR_PARSE: the file ends before that. */
 rc_status rc_os_file_read(rc_file file, uint64_t offset, void *bytes, size_t count);
@@ -51,6 +51,13 @@ rc_status rc_os_file_try_lock(rc_file file, bool exclusive, bool *taken);
 
 /* Closing doesn't unlock while a forked child still has the file open; this does. */
 void rc_os_file_unlock(rc_file file);
+
+/* The file behind one of the C library's descriptors, which remains its owner. */
+rc_file rc_os_file_of(int descriptor);
+
+/* A lock that is this process's alone, and that no fork keeps alive. Closing any opening of the
+ * file may end it. False if it can't be had. */
+bool rc_os_file_claim(rc_file file, bool waits);
 
 /* Paths */
 

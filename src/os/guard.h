@@ -11,7 +11,7 @@ rc_reading rc_os_held_bytes(int64_t pid);
 /* This process's anonymous pages that an allocator has told the system it may take. Slow. */
 uint64_t rc_os_lazily_freed_bytes(void);
 
-/* Whether this process has any child. It is cheap, and reaps none. */
+/* False only if this process has no child. It is cheap, and reaps none. */
 bool rc_os_has_children(void);
 
 /* The size of a block from malloc(), or 0 for NULL. */

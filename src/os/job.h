@@ -3,6 +3,7 @@
 #ifndef RC_OS_JOB_H
 #define RC_OS_JOB_H
 
+#include "base/array.h"
 #include "base/buffer.h"
 
 typedef struct {
@@ -24,6 +25,9 @@ typedef struct {
  * ours takes its place. A broken pipe or a file size limit becomes an error, not a signal. */
 void rc_os_shelter(void);
 
+/* main's arguments, in the encoding of paths. The list ends with NULL. */
+char **rc_os_own_arguments(char **given);
+
 /* Makes the command's process, which waits. Orphans below it will become our children.
  * Returns an errno, or 0. */
 int rc_os_job_prepare(rc_job *job, char *const *arguments);
@@ -41,6 +45,13 @@ void rc_os_job_wait(rc_job *job, uint64_t until_ns);
 
 /* Whether a child of ours comes from the command. We may have been started with others. */
 bool rc_os_job_owns(int64_t pid);
+
+/* Appends the int64_t id of each of the command's processes.
+ * RC_ERR_UNSUPPORTED: the system keeps no such list. */
+rc_status rc_os_job_list(rc_array *pids);
+
+/* What ended the command, in the system's words, or NULL if it simply exited. */
+const char *rc_os_job_cause(const rc_job *job);
 
 /* Whether any of the command's processes is certainly left, seen or not. For the very end: from
  * here on, a signal to our whole group may reach the command twice. */

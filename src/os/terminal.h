@@ -4,12 +4,17 @@
 
 #include "os/files.h"
 
+/* The other screen, no cursor, and no wrapping of long lines. */
+#define RC_TAKE_SCREEN "\033[?1049h\033[?25l\033[?7l"
+#define RC_GIVE_SCREEN "\033[?7h\033[?25h\033[?1049l"
+
 typedef enum { RC_STANDARD_OUTPUT = 1, RC_STANDARD_ERROR = 2 } rc_stream;
 
 /* Writes every byte, even if another program made the stream non-blocking. Returns an errno. */
 int rc_os_stream_write(rc_stream stream, const char *bytes, size_t count);
 
-/* False if a short write to the pipe or terminal would still wait after `patience_ms`. */
+/* False if a short write to the pipe or terminal would still wait after `patience_ms`, as far as
+ * the system can tell. */
 bool rc_os_stream_has_room(rc_file stream, int patience_ms);
 
 /* Whether standard output is a terminal that can move its cursor, with us in the foreground. */

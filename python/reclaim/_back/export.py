@@ -147,7 +147,7 @@ def _notebook(parts: list[_Part], editor: Editor) -> str:
 def _is_the_users(path: Path) -> bool:
     if not path.exists():
         return False
-    with path.open(errors="replace") as file:
+    with path.open(encoding="utf-8", errors="replace") as file:
         start = file.read(1024)
     return bool(start) and _MARK not in start
 

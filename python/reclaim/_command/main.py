@@ -10,6 +10,7 @@ import signal
 import sys
 import traceback
 from pathlib import Path
+from typing import NoReturn
 
 from reclaim._errors import UsageError
 from reclaim._results import message
@@ -48,19 +49,28 @@ def _executable() -> str:
     schemes = sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")
     folders = [str(Path(__file__).parents[1] / "bin")]
     folders += [sysconfig.get_path("scripts", scheme) for scheme in schemes]
-    if found := shutil.which("reclaim", path=os.pathsep.join(folders)):
-        return found
+    name = "reclaim.exe" if os.name == "nt" else "reclaim"
+    for folder in folders:  # given a bare name, Windows would try the working folder first
+        if found := shutil.which(os.path.join(folder, name)):
+            return found
     raise UsageError("the reclaim executable is missing: only report and compare work without it.")
 
 
-def _hand_over(words: list[str]) -> int:
+def _hand_over(words: list[str]) -> NoReturn:
+    command = [_executable(), *words]
+    if sys.platform == "win32":  # where execv() would end this process at once
+        import subprocess
+
+        signal.signal(signal.SIGINT, lambda *_: None)  # the command gets its own
+        status = subprocess.call(command)
+        sys.exit(status - (status >> 31 << 32))  # it takes 32 bits, with a sign
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)  # Python ignores it, and a command would inherit
-    executable = _executable()
-    os.execv(executable, [executable, *words])
+    os.execv(command[0], command)
 
 
 def main(words: list[str]) -> int:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     command = {"report": _report, "compare": _compare}.get(words[0] if words else "")

@@ -107,7 +107,7 @@ def _previous_step(survey: Survey) -> Iterator[Finding]:
 
 def _process_name(pid: int) -> str:
     try:
-        command = Path(f"/proc/{pid}/cmdline").read_bytes().decode(errors="replace")
+        command = _core.process_arguments(pid)
     except OSError:
         return f"process {pid}"
     what = "a Jupyter kernel" if "ipykernel" in command else Path(command.split("\0")[0]).name

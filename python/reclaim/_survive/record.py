@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import fcntl
 import json
 import os
 import tempfile
@@ -28,6 +27,7 @@ _MOST_CHARACTERS = 72
 _MOST_PATH_CHARACTERS = 100
 _KEPT_SECONDS = 30 * 24 * 3600  # for a record that no kernel in its folder has come for
 _NEAR = 0.9
+_NO_FIGURES = b"{}".ljust(_core.RECORD_BYTES - 1) + b"\n"
 
 
 def _where() -> dict[str, str]:
@@ -45,8 +45,8 @@ class Record:
             self._where = _where()
             self._fd, self._path = tempfile.mkstemp(".record", "kernel-", places.state_folder())
             try:
-                fcntl.lockf(self._fd, fcntl.LOCK_EX)  # unlike flock(), forks don't inherit it
-                os.write(self._fd, b"{}".ljust(_core.RECORD_BYTES - 1) + b"\n")
+                _core.claim_file(self._fd, True)
+                os.write(self._fd, _NO_FIGURES)
             except OSError:
                 self.close()
                 raise
@@ -67,15 +67,16 @@ class Record:
             **self._where,
         }
         text = json.dumps(fields, ensure_ascii=False).encode(errors="replace")
-        with contextlib.suppress(OSError):
-            os.pwrite(self._fd, text.ljust(_CELL_BYTES - 1) + b"\n", _core.RECORD_BYTES)
+        _core.overwrite_file(self._fd, _core.RECORD_BYTES, text.ljust(_CELL_BYTES - 1) + b"\n")
 
     def close(self) -> None:
         if self._fd >= 0 and self._pid == os.getpid():
             _core.guard_record_to(-1)
+            self.set_cell(None, "")
+            _core.overwrite_file(self._fd, 0, _NO_FIGURES)  # in case it is read before it has gone
+            os.close(self._fd)  # Windows removes no file that is open
             with contextlib.suppress(OSError):
                 os.unlink(self._path)
-            os.close(self._fd)
             self._fd = -1
             atexit.unregister(self.close)
 
@@ -109,19 +110,20 @@ def _report(record: dict[str, Any]) -> Printout | None:
 def _take(path: Path, here: dict[str, str]) -> Printout | None:
     """Removes the file if it has been read by the kernel that it was meant for."""
     with path.open("r+b") as file:
-        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        _core.claim_file(file.fileno(), False)
         changed = os.fstat(file.fileno()).st_mtime
-        if time.time() - changed > _KEPT_SECONDS:
-            path.unlink()
-            return None
-        record = json.loads(file.read(_core.RECORD_BYTES)) | json.loads(file.read(_CELL_BYTES))
-        if record["version"] != _VERSION:
-            return None
-        report = _report(record)
-        same_place = record["folder"] == here["folder"] or "RECLAIM_DIR" in os.environ
-        if report is None or same_place or record["notebook"] == here["notebook"] != "":
-            path.unlink()
-            return report
+        figures, cell = file.read(_core.RECORD_BYTES), file.read(_CELL_BYTES)
+    if time.time() - changed > _KEPT_SECONDS:
+        path.unlink()
+        return None
+    record = json.loads(figures) | json.loads(cell)
+    if record["version"] != _VERSION:
+        return None
+    report = _report(record)
+    same_place = record["folder"] == here["folder"] or "RECLAIM_DIR" in os.environ
+    if report is None or same_place or record["notebook"] == here["notebook"] != "":
+        path.unlink()  # of two kernels that have read it, this fails in one
+        return report
     return None
 
 

@@ -7,6 +7,7 @@ import dataclasses
 import gc
 import os
 import pickle
+import sys
 import traceback
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -87,7 +88,8 @@ def _call(function: Callable[..., Any], params: dict[str, Any]) -> dict[str, Any
 
 # For each trial that is running here, whether another has overlapped it. A fork starts with none.
 _running: dict[object, list[bool]] = {}
-os.register_at_fork(after_in_child=_running.clear)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_running.clear)
 
 
 @contextlib.contextmanager

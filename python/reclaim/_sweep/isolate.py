@@ -12,6 +12,7 @@ import threading
 import time
 from typing import Any
 
+from reclaim import _core
 from reclaim._errors import UsageError
 from reclaim._survive import guard
 from reclaim._sweep.attempt import Job, attempt, failure
@@ -20,6 +21,7 @@ from reclaim._sweep.trials import Trial
 _POLL_SECONDS = 0.1
 _EXIT_SECONDS = 10  # for a finished trial's threads and exit handlers
 _LEAST_LIMIT = 1 << 20
+_LEAST_EXCEPTION = 0xC0000000  # on Windows, one that nobody handles becomes the exit status
 
 
 def load_loky() -> Any:
@@ -33,11 +35,11 @@ def load_loky() -> Any:
 def _end_with_parent(pipe: Any) -> None:
     with contextlib.suppress(EOFError, OSError):
         pipe.recv()
-    os.killpg(0, signal.SIGKILL)
+    _core.end_group(os.getpid())
 
 
 def _child(pipe: Any, limit: int | None) -> None:
-    os.setsid()  # so that all it starts can be ended with it, and Ctrl-C is the parent's business
+    _core.lead_group()  # all it starts can be ended with it, and Ctrl-C is the parent's business
     multiprocessing.set_start_method(None, force=True)  # or the trial's workers inherit loky's
     faulthandler.enable()
     job = pipe.recv()
@@ -48,10 +50,12 @@ def _child(pipe: Any, limit: int | None) -> None:
 
 
 def _death(code: int | None) -> str:
+    if code is not None and code >= _LEAST_EXCEPTION:
+        return f"its process crashed with status 0x{code:X}"
     if code is None or code >= 0:
         return f"its process exited with status {code}"
     names = {number.value: number.name for number in signal.Signals}
-    hint = ", as happens when the system runs out of memory" * (-code == signal.SIGKILL)
+    hint = ", as happens when the system runs out of memory" * (names.get(-code) == "SIGKILL")
     return f"its process was ended by {names.get(-code, f'signal {-code}')}{hint}"
 
 
@@ -66,9 +70,10 @@ def _start(process: Any) -> None:
 
 
 def _end(process: Any) -> None:
-    for kill in (os.kill, os.killpg) if process.is_alive() else (os.killpg,):
+    if process.is_alive():  # it may not lead its group yet
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            kill(process.pid, signal.SIGKILL)
+            os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+    _core.end_group(process.pid)
     process.join()
 
 

@@ -1,12 +1,11 @@
 #include "os/files.h"
 
-#include "os/os.h"
 #include "os/posix/system.h"
+#include "os/whole_files.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,23 +17,10 @@
 /* The user's umask narrows both. */
 enum { FILE_MODE = 0666, FOLDER_MODE = 0777 };
 
-static _Thread_local int last_error;
-
-int rc_os_file_error(void)
-{
-    return last_error;
-}
-
-static rc_status failure(int error)
-{
-    last_error = error;
-    return rc_status_from_errno(error);
-}
-
 /* The status of a system call that returned `result`. */
 static rc_status outcome(long result)
 {
-    return result < 0 ? failure(errno) : RC_OK;
+    return result < 0 ? rc_os_file_failure(errno) : RC_OK;
 }
 
 static rc_status open_with(const char *path, int flags, rc_file *out)
@@ -67,15 +53,15 @@ rc_status rc_os_file_write(rc_file file, const void *bytes, size_t count)
     for (size_t done = 0; done < count;) {
         ssize_t written = write(file.handle, (const char *)bytes + done, count - done);
         if (written < 0 && errno != EINTR)
-            return failure(errno);
+            return rc_os_file_failure(errno);
         done += written > 0 ? (size_t)written : 0;
     }
     return RC_OK;
 }
 
-void rc_os_overwrite(rc_file file, const void *bytes, size_t count)
+void rc_os_overwrite(rc_file file, uint64_t offset, const void *bytes, size_t count)
 {
-    ssize_t written = pwrite(file.handle, bytes, count, 0);
+    ssize_t written = pwrite(file.handle, bytes, count, (off_t)offset);
     (void)written;
 }
 
@@ -85,11 +71,11 @@ rc_status rc_os_file_read(rc_file file, uint64_t offset, void *bytes, size_t cou
         ssize_t got =
             pread(file.handle, (char *)bytes + done, count - done, (off_t)(offset + done));
         if (got == 0) {
-            last_error = ENODATA;
+            rc_os_file_failure(ENODATA);
             return RC_ERR_PARSE;
         }
         if (got < 0 && errno != EINTR)
-            return failure(errno);
+            return rc_os_file_failure(errno);
         done += got > 0 ? (size_t)got : 0;
     }
     return RC_OK;
@@ -99,7 +85,7 @@ rc_status rc_os_file_size(rc_file file, uint64_t *size_bytes)
 {
     struct stat info;
     if (fstat(file.handle, &info) < 0)
-        return failure(errno);
+        return rc_os_file_failure(errno);
     *size_bytes = (uint64_t)info.st_size;
     return RC_OK;
 }
@@ -108,7 +94,7 @@ rc_status rc_os_file_truncate(rc_file file, uint64_t size_bytes)
 {
     while (ftruncate(file.handle, (off_t)size_bytes) < 0)
         if (errno != EINTR)
-            return failure(errno);
+            return rc_os_file_failure(errno);
     return RC_OK;
 }
 
@@ -117,7 +103,7 @@ rc_status rc_os_file_sync(rc_file file)
     /* EINVAL: a pipe, or a folder on some network file systems, which have nothing to sync. */
     while (rc_system_sync(file.handle) < 0 && errno != EINVAL)
         if (errno != EINTR)
-            return failure(errno);
+            return rc_os_file_failure(errno);
     return RC_OK;
 }
 
@@ -126,8 +112,8 @@ rc_status rc_os_file_try_lock(rc_file file, bool exclusive, bool *taken)
     *taken = flock(file.handle, (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0;
     if (*taken || errno == EWOULDBLOCK || errno == EINTR)
         return RC_OK;
-    rc_status status = failure(errno);
-    bool lacking = last_error == ENOSYS || last_error == ENOLCK || last_error == EOPNOTSUPP;
+    bool lacking = errno == ENOSYS || errno == ENOLCK || errno == EOPNOTSUPP;
+    rc_status status = rc_os_file_failure(errno);
     return lacking ? RC_ERR_UNSUPPORTED : status;
 }
 
@@ -137,42 +123,24 @@ void rc_os_file_unlock(rc_file file)
         flock(file.handle, LOCK_UN);
 }
 
+rc_file rc_os_file_of(int descriptor)
+{
+    return (rc_file){descriptor};
+}
+
+bool rc_os_file_claim(rc_file file, bool waits)
+{
+    struct flock all = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    return fcntl(file.handle, waits ? F_SETLKW : F_SETLK, &all) == 0;
+}
+
 rc_status rc_os_path_info(const char *path, rc_path_info *out)
 {
     struct stat info;
     if (stat(path, &info) < 0)
-        return failure(errno);
+        return rc_os_file_failure(errno);
     *out = (rc_path_info){(uint64_t)info.st_size, S_ISREG(info.st_mode), S_ISDIR(info.st_mode)};
     return RC_OK;
-}
-
-static rc_status read_whole(rc_file file, uint64_t most_bytes, rc_buffer *out)
-{
-    uint64_t size = 0;
-    rc_status status = rc_os_file_size(file, &size);
-    if (status != RC_OK)
-        return status;
-    if (size > most_bytes) {
-        last_error = EFBIG;
-        return RC_ERR_LIMIT;
-    }
-    if (!rc_buffer_reserve(out, size))
-        return failure(ENOMEM);
-    status = rc_os_file_read(file, 0, out->data, size);
-    out->length = status == RC_OK ? size : 0;
-    out->data[out->length] = '\0';
-    return status;
-}
-
-rc_status rc_os_path_read(const char *path, uint64_t most_bytes, rc_buffer *out)
-{
-    rc_buffer_truncate(out, 0);
-    rc_file file;
-    rc_status status = rc_os_file_open(path, RC_OPEN_READ, &file);
-    if (status == RC_OK)
-        status = read_whole(file, most_bytes, out);
-    rc_os_file_close(&file);
-    return status;
 }
 
 void rc_os_path_prefetch(const char *path)
@@ -193,103 +161,28 @@ rc_status rc_os_path_rename(const char *from, const char *to)
     return outcome(rename(from, to));
 }
 
-/* The length of the part of `path` that names its folder, with the last slash. */
-static size_t folder_length(const char *path)
+void rc_os_path_resolve(const char *path, rc_buffer *out)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? (size_t)(slash - path) + 1 : 0;
-}
-
-static rc_status sync_parent(const char *path)
-{
-    char parent[PATH_MAX];
-    int length = snprintf(parent, sizeof parent, "%.*s.", (int)folder_length(path), path);
-    if (length < 0 || (size_t)length >= sizeof parent)
-        return failure(ENAMETOOLONG);
-    /* A folder that we may write to but not read can't be synced. */
-    rc_status status = rc_os_folder_sync(parent);
-    return status == RC_ERR_DENIED ? RC_OK : status;
-}
-
-/* Machines that share a folder may share process numbers too, so a name may be taken. */
-static rc_status open_draft(rc_replacement *replacement)
-{
-    const char *path = rc_buffer_text(&replacement->path);
-    rc_status status;
-    do {
-        rc_buffer_truncate(&replacement->draft, 0);
-        rc_buffer_printf(&replacement->draft, "%.*s.%" PRId64 "-%" PRIx64 RC_DRAFT_SUFFIX,
-                         (int)folder_length(path), path, rc_os_pid(), rc_os_now_ns());
-        if (replacement->path.failed || replacement->draft.failed)
-            return failure(ENOMEM);
-        status = rc_os_file_open(replacement->draft.data, RC_OPEN_NEW, &replacement->file);
-    } while (status != RC_OK && last_error == EEXIST);
-    return status;
-}
-
-static void end_replacement(rc_replacement *replacement)
-{
-    rc_os_file_close(&replacement->file);
-    rc_buffer_free(&replacement->path);
-    rc_buffer_free(&replacement->draft);
-}
-
-rc_status rc_os_replace_begin(const char *path, rc_replacement *out)
-{
-    *out = (rc_replacement){.file = RC_NO_FILE};
     char resolved[PATH_MAX];
-    rc_buffer_add(&out->path, realpath(path, resolved) ? resolved : path);
-    rc_status status = open_draft(out);
+    rc_buffer_add(out, realpath(path, resolved) ? resolved : path);
+}
+
+void rc_os_inherit_permissions(const rc_replacement *replacement)
+{
     struct stat old;
-    if (status != RC_OK)
-        end_replacement(out);
-    else if (stat(path, &old) == 0)
-        fchmod(out->file.handle, old.st_mode & FOLDER_MODE);
-    return status;
-}
-
-rc_status rc_os_replace_commit(rc_replacement *replacement)
-{
-    rc_status status = rc_os_file_sync(replacement->file);
-    if (status == RC_OK)
-        status = rc_os_path_rename(replacement->draft.data, replacement->path.data);
-    if (status != RC_OK) {
-        rc_os_replace_abandon(replacement);
-        return status;
-    }
-    status = sync_parent(replacement->path.data);
-    end_replacement(replacement);
-    return status;
-}
-
-void rc_os_replace_abandon(rc_replacement *replacement)
-{
-    if (replacement->file.handle >= 0)
-        unlink(replacement->draft.data);
-    end_replacement(replacement);
-}
-
-rc_status rc_os_path_replace(const char *path, const void *bytes, size_t count)
-{
-    rc_replacement replacement;
-    rc_status status = rc_os_replace_begin(path, &replacement);
-    if (status == RC_OK)
-        status = rc_os_file_write(replacement.file, bytes, count);
-    if (status == RC_OK)
-        return rc_os_replace_commit(&replacement);
-    rc_os_replace_abandon(&replacement);
-    return status;
+    if (stat(replacement->path.data, &old) == 0)
+        fchmod(replacement->file.handle, old.st_mode & FOLDER_MODE);
 }
 
 static rc_status make_one(const char *path)
 {
     if (mkdir(path, FOLDER_MODE) == 0)
-        return sync_parent(path);
+        return rc_os_sync_parent(path);
     int error = errno;
     struct stat info;
     if (stat(path, &info) < 0)
-        return failure(error);
-    return S_ISDIR(info.st_mode) ? RC_OK : failure(ENOTDIR);
+        return rc_os_file_failure(error);
+    return S_ISDIR(info.st_mode) ? RC_OK : rc_os_file_failure(ENOTDIR);
 }
 
 rc_status rc_os_folder_make(const char *path)
@@ -297,7 +190,7 @@ rc_status rc_os_folder_make(const char *path)
     char part[PATH_MAX];
     size_t length = strlen(path);
     if (length == 0 || length >= sizeof part)
-        return failure(length ? ENAMETOOLONG : ENOENT);
+        return rc_os_file_failure(length ? ENAMETOOLONG : ENOENT);
     rc_status status = RC_OK;
     for (size_t end = 1; end <= length && status == RC_OK; end++) {
         if (end < length && path[end] != '/')
@@ -323,13 +216,13 @@ rc_status rc_os_folder_list(const char *path, rc_folder_visitor visit, void *con
 {
     DIR *folder = opendir(path);
     if (!folder)
-        return failure(errno);
+        return rc_os_file_failure(errno);
     rc_status status = RC_OK;
     while (status == RC_OK) {
         errno = 0;
         const struct dirent *entry = readdir(folder);
         if (!entry) {
-            status = errno ? failure(errno) : RC_OK;
+            status = errno ? rc_os_file_failure(errno) : RC_OK;
             break;
         }
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)

@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -34,6 +35,11 @@ void rc_os_shelter(void)
     sigaddset(&ours, SIGPIPE);
     sigaddset(&ours, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &ours, &first_mask);
+}
+
+char **rc_os_own_arguments(char **given)
+{
+    return given;
 }
 
 int rc_os_become(char *const *arguments)
@@ -235,6 +241,17 @@ void rc_os_job_wait(rc_job *job, uint64_t until_ns)
             take(job, &signal);
     } while (rc_os_now_ns() < until_ns && job->ended == before.ended &&
              job->interrupted == before.interrupted);
+}
+
+rc_status rc_os_job_list(rc_array *pids)
+{
+    (void)pids;
+    return RC_ERR_UNSUPPORTED;
+}
+
+const char *rc_os_job_cause(const rc_job *job)
+{
+    return job->signal ? strsignal(job->signal) : NULL;
 }
 
 bool rc_os_job_has_survivors(void)

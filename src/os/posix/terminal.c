@@ -12,10 +12,6 @@
 #include <termios.h>
 #include <unistd.h>
 
-/* The other screen, no cursor, and no wrapping of long lines. */
-#define TAKE_SCREEN "\033[?1049h\033[?25l\033[?7l"
-#define GIVE_SCREEN "\033[?7h\033[?25h\033[?1049l"
-
 static bool wants_screen;
 static bool has_screen;
 static bool has_keys;
@@ -81,7 +77,7 @@ static void take_screen(void)
         tcsetattr(STDIN_FILENO, TCSANOW, &ours);
     }
     if (has_screen)
-        rc_os_stream_write(RC_STANDARD_OUTPUT, TAKE_SCREEN, strlen(TAKE_SCREEN));
+        rc_os_stream_write(RC_STANDARD_OUTPUT, RC_TAKE_SCREEN, strlen(RC_TAKE_SCREEN));
 }
 
 void rc_os_screen_begin(bool whole)
@@ -102,7 +98,7 @@ void rc_os_screen_begin(bool whole)
 void rc_os_screen_end(void)
 {
     if (has_screen)
-        rc_os_stream_write(RC_STANDARD_OUTPUT, GIVE_SCREEN, strlen(GIVE_SCREEN));
+        rc_os_stream_write(RC_STANDARD_OUTPUT, RC_GIVE_SCREEN, strlen(RC_GIVE_SCREEN));
     if (has_keys)
         tcsetattr(STDIN_FILENO, TCSANOW, &users_modes);
     has_screen = has_keys = false;

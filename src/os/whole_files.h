@@ -1,0 +1,17 @@
+/* What whole_files.c and each system's files.c have from each other. */
+#ifndef RC_OS_WHOLE_FILES_H
+#define RC_OS_WHOLE_FILES_H
+
+#include "os/files.h"
+
+/* Notes an errno for rc_os_file_error, and returns its status. */
+rc_status rc_os_file_failure(int error);
+rc_status rc_os_sync_parent(const char *path);
+
+/* Appends the path with its links resolved, or as it is if nothing is there. */
+void rc_os_path_resolve(const char *path, rc_buffer *out);
+
+/* Gives the draft the permissions of the file that it will replace, if there is one. */
+void rc_os_inherit_permissions(const rc_replacement *replacement);
+
+#endif
