@@ -6,7 +6,7 @@ import contextlib
 import numbers
 import sys
 from collections.abc import Iterable, Mapping
-from types import CodeType, FrameType, TracebackType
+from types import FrameType, TracebackType
 from typing import Any, NoReturn
 
 from reclaim import _bytecode, _handles, _runs, frameworks
@@ -64,13 +64,6 @@ class Experiment(_runs.Handle):
     """
 
     _run: RecordedRun
-    _caller: FrameType
-    _opener: CodeType | None = None  # None in a handle whose loss ends nothing
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Experiment:
-        self = super().__new__(cls)
-        self._caller = sys._getframe(1)  # here, as a subclass puts its own __init__ in between
-        return self
 
     def __init__(
         self,
@@ -142,15 +135,6 @@ class Experiment(_runs.Handle):
     def __repr__(self) -> str:
         state = self.report.outcome if self.report else "open"
         return f"<Experiment {self.name!r}: {state}>" if self.name else f"<Experiment: {state}>"
-
-    def __copy__(self) -> Experiment:
-        """Another handle on the same experiment, whose loss ends nothing."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _opener=None)
-        return twin
-
-    def __deepcopy__(self, memo: object) -> Experiment:
-        return self.__copy__()
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("an Experiment can't be pickled; the report that finish() returns can.")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Collection, Iterator
-from types import FrameType
-from typing import Any
+from types import CodeType, FrameType
+from typing import Any, Self
 
 from reclaim import _bytecode, _core, _frontend, _release, frameworks
 from reclaim._errors import UsageError, clear_frames, contained, suggest
@@ -20,6 +21,22 @@ class Handle:
     """The user's reference to a run. Nothing of ours holds one, so `del` can end the run."""
 
     _run: Run
+    _caller: FrameType  # until __init__ takes it
+    _opener: CodeType | None = None  # None in a handle whose loss ends nothing
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        self._caller = sys._getframe(1)  # here, as a subclass puts its own __init__ in between
+        return self
+
+    def __copy__(self) -> Self:
+        """Another handle on the same experiment, whose loss ends nothing."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _opener=None)
+        return twin
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.__copy__()
 
 
 class Run:

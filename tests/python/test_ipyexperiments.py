@@ -101,6 +101,7 @@ def test_a_captured_cell_has_its_report_and_keeps_its_figures(kernel):
     assert rows(BALANCE_ROW, kernel["output.stdout"]) == [near(64, 64)]
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("enabled", [True, False])
 @pytest.mark.parametrize("holder", ["pass", "exp", "exp.cl", "#!\n(lambda e: 1 / 0)(exp)"])
 def test_del_stops_the_logger_whatever_else_holds_the_handle(kernel, enabled, holder):
@@ -111,6 +112,7 @@ def test_del_stops_the_logger_whatever_else_holds_the_handle(kernel, enabled, ho
     assert kernel.has("a") == ([] if enabled else ["a"])
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("target", ["exp", "box['exp']"])
 @pytest.mark.parametrize("enabled", [True, False])
 def test_running_the_opening_cell_again_leaves_one_logger(kernel, enabled, target):

@@ -46,14 +46,7 @@ class IPyExperiments(Handle):
     has_gpu = False
 
     _run: OldStyleRun  # only if `enable`
-    _caller: FrameType
-    _opener: CodeType | None = None  # None in a handle whose loss ends nothing
     _copied = False
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        self = super().__new__(cls)
-        self._caller = sys._getframe(1)  # a subclass's __init__ would hide it from ours
-        return self
 
     def __init__(
         self,
@@ -187,12 +180,7 @@ class IPyExperiments(Handle):
         if not self.enable:
             return self
         self._copied = True
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _opener=None)
-        return twin
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self.__copy__()
+        return super().__copy__()
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"an {type(self).__name__} can't be pickled; its data can.")
