@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/python"))  # for the kernel harness
 
-NAMES = ["overhead", "heap", "surviving", "rollback", "checkpoints", "logs", "trials", "command"]
+NAMES = "fixed_costs overhead heap surviving rollback checkpoints logs trials command".split()
 
 unknown = set(sys.argv[1:]) - set(NAMES)
 if unknown:

@@ -79,10 +79,12 @@ class Experiment(_runs.Handle):
 
     @property
     def name(self) -> str | None:
+        """The name that it was opened with."""
         return self._run.name
 
     @property
     def params(self) -> dict[str, Any]:
+        """A plain copy of the parameters that it was opened with."""
         return self._run.params
 
     @property

@@ -73,7 +73,7 @@ class Meter(Result):
 
     def __init__(self) -> None:
         self._scope: _core.Scope | None = None
-        self._result: Measurement | None = None
+        self._result: Measurement | dict[str, Any] | None = None  # a dict until it is asked for
 
     def __enter__(self) -> Meter:
         if self._scope is not None:
@@ -87,7 +87,8 @@ class Meter(Result):
             self._record(scope)
 
     def _record(self, scope: _core.Scope) -> None:
-        self._result = Measurement(**read_scope(scope.end))
+        frameworks.report_counters()
+        self._result = scope.end()
 
     def __call__(self, function: _Function) -> _Function:
         def plain(*args: Any, **kwargs: Any) -> Any:
@@ -126,9 +127,12 @@ class Meter(Result):
         """The figures as plain data."""
         if self._scope is not None:
             return Measurement(**read_scope(self._scope.read))
-        if self._result is None:
+        result = self._result
+        if result is None:
             raise UsageError("nothing was measured yet. Use `with reclaim.measure() as m:`.")
-        return self._result
+        if isinstance(result, dict):
+            result = self._result = Measurement(**with_parts(result, HostUsage, GpuUsage))
+        return result
 
     @property
     def seconds(self) -> float:

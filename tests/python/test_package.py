@@ -10,7 +10,12 @@ from harness import ROOT, python
 def test_the_types_list_every_public_name_and_each_has_a_docstring():
     stub = (ROOT / "python/reclaim/__init__.pyi").read_text()
     assert sorted(re.findall(r" as (\w+)", stub)) == sorted([*reclaim.__all__, "callbacks"])
-    assert [name for name in dir(reclaim) if not inspect.getdoc(getattr(reclaim, name))] == []
+    public = {name: getattr(reclaim, name) for name in dir(reclaim)}
+    for owner in filter(inspect.isclass, list(public.values())):
+        for name, member in vars(owner).items():
+            if name[0] != "_" and (inspect.isfunction(member) or isinstance(member, property)):
+                public[f"{owner.__name__}.{name}"] = member
+    assert [name for name, value in public.items() if not inspect.getdoc(value)] == []
 
 
 def test_importing_loads_nothing_more_and_starts_no_thread():
