@@ -9,7 +9,7 @@ add_library(reclaim_shared SHARED ${public_sources} src/base/status.c src/meter/
 target_compile_definitions(reclaim_shared PRIVATE RC_BUILDING_SHARED)
 target_include_directories(reclaim_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(reclaim_shared PRIVATE reclaim)
-target_link_options(reclaim_shared PRIVATE LINKER:-Bsymbolic-functions)
+target_link_options(reclaim_shared PRIVATE ${system_library_options})
 set_target_properties(reclaim_shared PROPERTIES
   OUTPUT_NAME reclaim EXPORT_NAME reclaim VERSION ${PROJECT_VERSION} SOVERSION 0
   EXPORT_COMPILE_COMMANDS OFF)

@@ -2,7 +2,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS *.c)
 add_executable(reclaim_command ${cli_sources})
 target_link_libraries(reclaim_command PRIVATE reclaim)
 target_compile_definitions(reclaim_command PRIVATE RC_VERSION="${PROJECT_VERSION}")
-target_link_options(reclaim_command PRIVATE -Wl,--as-needed)
+target_link_options(reclaim_command PRIVATE ${system_command_options})
 set_target_properties(reclaim_command PROPERTIES OUTPUT_NAME reclaim)
 
 if(RECLAIM_IN_PLACE)

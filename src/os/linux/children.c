@@ -1,4 +1,5 @@
 /* A process's descendants, and the RAM that they add to its own. */
+#include "os/guard.h"
 #include "os/linux/procfs.h"
 #include "os/os.h"
 
@@ -79,7 +80,7 @@ rc_status rc_os_read_children(const char *root, int64_t pid, uint64_t budget_ns,
                               rc_os_children *out)
 {
     *out = (rc_os_children){.own_bytes = rc_known(0)};
-    if (!*root && pid == rc_os_pid() && !rc_procfs_has_children())
+    if (!*root && pid == rc_os_pid() && !rc_os_has_children())
         return RC_OK;
 
     out->own_bytes = RC_UNKNOWN;

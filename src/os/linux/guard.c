@@ -2,7 +2,6 @@
 
 #include "os/linux/procfs.h"
 #include "os/os.h"
-#include "os/processes.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -13,8 +12,6 @@
 
 /* The lines that matter follow the list of groups, which is long on some clusters. */
 enum { TEXT_BYTES = 8192 };
-
-const int rc_os_nudge_signal = SIGURG;
 
 static void read_start(int64_t pid, const char *name, char text[TEXT_BYTES])
 {
@@ -46,11 +43,6 @@ uint64_t rc_os_lazily_freed_bytes(void)
     return rc_procfs_field(text, "LazyFree").value;
 }
 
-bool rc_os_has_children(void)
-{
-    return rc_procfs_has_children();
-}
-
 uint64_t rc_os_block_bytes(void *block)
 {
     return malloc_usable_size(block);
@@ -65,11 +57,4 @@ void rc_os_nudge(uint64_t thread_id)
 {
     /* Unlike pthread_kill(), this is safe on a thread that has ended. */
     syscall(SYS_tgkill, getpid(), (pid_t)thread_id, rc_os_nudge_signal);
-}
-
-void rc_os_interrupt(int64_t pid, uint64_t start_ticks)
-{
-    rc_process_state now;
-    if (rc_os_process_look(pid, &now) == RC_OK && now.start_ticks == start_ticks)
-        kill((pid_t)pid, SIGINT);
 }

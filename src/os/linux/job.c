@@ -32,6 +32,16 @@ void rc_system_adopt_orphans(void)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
+void rc_system_follow_command(pid_t pid)
+{
+    (void)pid; /* all that it leaves comes to us */
+}
+
+bool rc_system_may_have_missed_orphans(void)
+{
+    return false;
+}
+
 /* Orphans of strangers come to us as well. The command's are told from them by an inherited limit
  * that has had no effect since Linux 2.4. */
 void rc_system_mark_command(void)
@@ -47,12 +57,6 @@ bool rc_system_is_marked(pid_t pid)
     struct rlimit its;
     return getrlimit(RLIMIT_LOCKS, &ours) == 0 && prlimit(pid, RLIMIT_LOCKS, NULL, &its) == 0 &&
            its.rlim_cur < ours.rlim_cur;
-}
-
-pid_t rc_system_ended_child(void)
-{
-    siginfo_t child = {0};
-    return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 ? child.si_pid : 0;
 }
 
 pid_t rc_system_reap(pid_t pid, int *status, struct rusage *usage, uint64_t *peak_bytes)

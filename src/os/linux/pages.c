@@ -1,5 +1,6 @@
 /* Which of this process's pages are resident. mincore() won't do: for a file it reports the page
  * cache, and it counts pages that were only read as zeros. */
+#include "os/guard.h"
 #include "os/linux/procfs.h"
 #include "os/os.h"
 
@@ -18,11 +19,6 @@ struct rc_os_pages {
     rc_array ranges; /* listed when first needed */
     uint64_t entries[RC_OS_MOST_PAGES];
 };
-
-uint64_t rc_os_page_bytes(void)
-{
-    return (uint64_t)sysconf(_SC_PAGESIZE);
-}
 
 rc_status rc_os_list_writable(rc_array *ranges)
 {
@@ -51,7 +47,7 @@ rc_status rc_os_pages_open(rc_os_pages **out)
     rc_os_pages *reader = *out = calloc(1, sizeof *reader);
     if (!reader)
         return RC_ERR_NOMEM;
-    reader->forked = rc_procfs_has_children();
+    reader->forked = rc_os_has_children();
     reader->fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
     if (reader->fd >= 0)
         return RC_OK;

@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { CHUNK_BYTES = 4096 };
@@ -141,10 +140,4 @@ rc_status rc_procfs_parse_stat(const char *text, rc_procfs_stat *out)
         return RC_ERR_PARSE;
     *out = (rc_procfs_stat){(int64_t)parent.value, *state == 'Z' || *state == 'X', resident.value};
     return RC_OK;
-}
-
-bool rc_procfs_has_children(void)
-{
-    siginfo_t info;
-    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 || errno != ECHILD;
 }

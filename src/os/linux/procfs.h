@@ -35,7 +35,4 @@ typedef struct {
 /* Parses /proc/PID/stat. */
 rc_status rc_procfs_parse_stat(const char *text, rc_procfs_stat *out);
 
-/* Whether this process has any child, without scanning /proc and without reaping one. */
-bool rc_procfs_has_children(void);
-
 #endif

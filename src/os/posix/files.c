@@ -48,10 +48,16 @@ void rc_os_file_close(rc_file *file)
     *file = RC_NO_FILE;
 }
 
+/* macOS refuses 2 GiB or more. */
+static size_t one_go(size_t count)
+{
+    return rc_min(count, RC_GIB);
+}
+
 rc_status rc_os_file_write(rc_file file, const void *bytes, size_t count)
 {
     for (size_t done = 0; done < count;) {
-        ssize_t written = write(file.handle, (const char *)bytes + done, count - done);
+        ssize_t written = write(file.handle, (const char *)bytes + done, one_go(count - done));
         if (written < 0 && errno != EINTR)
             return rc_os_file_failure(errno);
         done += written > 0 ? (size_t)written : 0;
@@ -69,7 +75,7 @@ rc_status rc_os_file_read(rc_file file, uint64_t offset, void *bytes, size_t cou
 {
     for (size_t done = 0; done < count;) {
         ssize_t got =
-            pread(file.handle, (char *)bytes + done, count - done, (off_t)(offset + done));
+            pread(file.handle, (char *)bytes + done, one_go(count - done), (off_t)(offset + done));
         if (got == 0) {
             rc_os_file_failure(ENODATA);
             return RC_ERR_PARSE;

@@ -116,8 +116,10 @@ int rc_os_job_prepare(rc_job *job, char *const *arguments)
         _exit(wait_at_gate(arguments, &on_child));
     *job = (rc_job){.pid = pid};
     rc_system_keep_signals(&all);
-    if (!error)
+    if (!error) {
         rc_witness_start(pid, arguments);
+        rc_system_follow_command(pid);
+    }
     return error;
 }
 
@@ -156,8 +158,8 @@ static void reap(rc_job *job, pid_t pid)
     bool ours = is_command || (!rc_witness_is(pid, true) && rc_os_job_owns(pid));
     rc_process_state last;
     if (ours)
-        job->had_company |=
-            !is_command || rc_os_process_look(pid, &last) != RC_OK || last.may_have_had_child;
+        job->had_company |= !is_command || rc_os_process_look(pid, &last) != RC_OK ||
+                            last.may_have_had_child || rc_system_may_have_missed_orphans();
     int status = 0;
     struct rusage usage = {0};
     uint64_t peak_bytes = 0;
@@ -174,9 +176,17 @@ static void reap(rc_job *job, pid_t pid)
     }
 }
 
+/* A child that has ended, which is left unreaped, or 0. */
+static pid_t ended_child(void)
+{
+    siginfo_t child = {0};
+    bool told = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+    return told && child.si_code != CLD_STOPPED ? child.si_pid : 0; /* macOS has told of those */
+}
+
 static void attend_to_children(rc_job *job)
 {
-    for (pid_t pid; (pid = rc_system_ended_child());)
+    for (pid_t pid; (pid = ended_child());)
         reap(job, pid);
     siginfo_t change = {0};
     if (!job->ended && waitid(P_PID, (id_t)job->pid, &change, WSTOPPED | WCONTINUED | WNOHANG) == 0)

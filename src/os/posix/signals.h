@@ -3,6 +3,7 @@
 #define RC_OS_POSIX_SIGNALS_H
 
 #include <signal.h>
+#include <stddef.h>
 
 static inline sigset_t rc_signal_alone(int signal)
 {

@@ -63,15 +63,18 @@ rc_waking rc_system_await_screen(bool keys, struct timespec patience, int *signa
 int rc_system_socket_pair(int ends[2]);
 extern const int rc_system_send_flags;
 
-/* Has orphans below us become our children, if the system can. */
+/* Has the orphans of later forks become our children, if the system can. */
 void rc_system_adopt_orphans(void);
+
+/* For a command that has not started yet. */
+void rc_system_follow_command(pid_t pid);
+
+/* Once it has ended: whether it may have left processes that will never be our children. */
+bool rc_system_may_have_missed_orphans(void);
 
 /* Marks the calling process, which is a fork of ours, and all that will come from it. */
 void rc_system_mark_command(void);
 bool rc_system_is_marked(pid_t pid);
-
-/* A child that has ended, which is left unreaped, or 0. */
-pid_t rc_system_ended_child(void);
 
 /* As wait4(), and gives the highest that the child's memory was. */
 pid_t rc_system_reap(pid_t pid, int *status, struct rusage *usage, uint64_t *peak_bytes);

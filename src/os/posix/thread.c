@@ -33,11 +33,23 @@ static void unlock_all(void)
         pthread_mutex_unlock(&locks[i]);
 }
 
-static void make_locks(void)
+static void make_anew(void)
 {
     for (int i = 0; i < RC_LOCK_COUNT; i++)
         pthread_mutex_init(&locks[i], NULL);
-    pthread_atfork(lock_all, unlock_all, unlock_all);
+}
+
+/* On macOS a lock counts the threads that wait for it, which a fork doesn't have. */
+static void unlock_in_fork(void)
+{
+    unlock_all();
+    make_anew();
+}
+
+static void make_locks(void)
+{
+    make_anew();
+    pthread_atfork(lock_all, unlock_all, unlock_in_fork);
 }
 
 void rc_os_lock(rc_lock lock)

@@ -39,7 +39,7 @@ void rc_close_descriptors(int spared, bool only_inheritable)
     for (const struct dirent *entry; (entry = readdir(folder));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
         if (fd > STDERR_FILENO && fd != spared && fd != dirfd(folder) &&
-            !(only_inheritable && fcntl(fd, F_GETFD) == FD_CLOEXEC))
+            !(only_inheritable && fcntl(fd, F_GETFD) & FD_CLOEXEC))
             close(fd);
     }
     closedir(folder);

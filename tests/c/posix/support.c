@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { SMALLEST_PAGE_BYTES = 4096 };
+
 int make_root(void **state)
 {
     *state = strdup("/tmp/reclaim-test-XXXXXX");
@@ -44,12 +46,20 @@ void write_file(const char *root, const char *path, const char *text)
     close(fd);
 }
 
+__attribute__((no_sanitize("address", "thread"))) static void touch(volatile char *memory,
+                                                                    uint64_t bytes)
+{
+    for (uint64_t at = 0; at < bytes; at += SMALLEST_PAGE_BYTES)
+        memory[at] = 0;
+}
+
 void *take_memory(uint64_t bytes)
 {
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS;
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (memory == MAP_FAILED)
         abort();
+    touch(memory, bytes);
     return memory;
 }
 
