@@ -41,6 +41,9 @@ def report_counters(
     that nobody can reset the peaks. See src/gpu/counters.h.
     """
 
+def declare_gpu(ordinal: int, name: str, capacity: int | None, shares_ram: bool, /) -> None:
+    """Describes a device that is neither CUDA's nor HIP's, so that no driver is asked about it."""
+
 class Sheet:
     """See src/text/sheet.h and src/text/reports.h."""
 
@@ -140,8 +143,11 @@ def instances(kind: type, /) -> list[Any]:
     """Those that the collector tracks."""
 
 def instances_among(names: dict[str, Any], kind: type, /) -> dict[str, Any]: ...
-def cards() -> list[tuple[str, int | None, int | None, int | None, int, int]]:
-    """Each GPU's title, capacity, use, our share, our allocator's, and its largest other user."""
+def cards() -> list[tuple[str, int | None, int | None, int | None, int | None, int]]:
+    """Each GPU's title, capacity, use, our share, our allocators', and its largest other user.
+
+    The allocators' is None on a card where this process has no context.
+    """
 
 def card_behind(ordinal: int, /) -> tuple[int | None, int | None]:
     """nvidia-smi's number for a CUDA device, and its use. It needs no context, and makes none."""

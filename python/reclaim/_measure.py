@@ -39,6 +39,7 @@ class GpuUsage:
     cached: int | None  # at the end: held by the frameworks' allocators and not in use
     other: int | None  # at the end: the driver's figure for us, less `end` and `cached`
     capacity: int | None  # the size of the device
+    shares_ram: bool = False  # it has no memory of its own, so these bytes are RAM's too
 
 
 @dataclass(frozen=True, slots=True, repr=False)

@@ -136,8 +136,8 @@ static void check_card_users(rc_sheet *sheet, const rc_card_view *view, const ch
     }
     if (!view->has_list || unsized > 0)
         add(sheet, topic, MISSING, "use reclaim.measure() in the program, which asks PyTorch",
-            "the driver doesn't tell what each process holds, as under MIG or WSL");
-    else if (view->users.count > 0 && strangers == view->users.count)
+            "the driver doesn't tell what each process holds, as under Windows or WSL");
+    else if (view->foreign_ids || (view->users.count > 0 && strangers == view->users.count))
         add(sheet, topic, MISSING, "share the host's process ids: docker run --pid=host",
             "the driver lists processes under ids that are not known here");
     else if (!rc_os_pids_are_global())
@@ -153,15 +153,16 @@ static void check_card(rc_sheet *sheet, const rc_card_view *view)
 {
     char topic[40];
     (void)snprintf(topic, sizeof topic, "GPU %u", view->index);
-    add(sheet, topic, FOUND, NULL, "%s, %s", view->card.name,
-        rc_text_reading(view->card.capacity_bytes).text);
+    add(sheet, topic, FOUND, NULL, "%s, %s%s", *view->card.name ? view->card.name : "unnamed",
+        rc_text_reading(view->card.capacity_bytes).text, view->card.sliced ? " in MIG slices" : "");
     (void)snprintf(topic, sizeof topic, "GPU %u, memory by process", view->index);
     check_card_users(sheet, view, topic);
     (void)snprintf(topic, sizeof topic, "GPU %u, how busy", view->index);
     if (view->load.busy_percent.valid)
         add(sheet, topic, SAMPLED, NULL, "by the driver, for the whole card");
     else
-        add(sheet, topic, MISSING, "use a whole card, not a MIG slice", "the driver doesn't tell");
+        add(sheet, topic, MISSING, view->card.sliced ? "use a whole card, not a MIG slice" : NULL,
+            "the driver doesn't tell");
 }
 
 static void check_gpus(rc_sheet *sheet)

@@ -102,12 +102,13 @@ static void add_card(rc_sheet *sheet, const rc_card_view *view, const rc_card_ta
     (void)snprintf(label, sizeof label, "GPU %u", view->index);
     rc_buffer text = {0};
     rc_buffer_printf(&text, "peak %s (sampled)",
-                     rc_text_share(card->peak_bytes, view->card.capacity_bytes).text);
+                     rc_text_share(card->peak_bytes, rc_card_room(view)).text);
     rc_reading busy = rc_mean_read(card->busy_percent);
     rc_reading memory_busy = rc_mean_read(card->memory_busy_percent);
+    if (busy.valid)
+        rc_buffer_printf(&text, "; the card was %" PRIu64 "%% busy", busy.value);
     if (busy.valid && memory_busy.valid)
-        rc_buffer_printf(&text, "; the card was %" PRIu64 "%% busy, its memory %" PRIu64 "%%",
-                         busy.value, memory_busy.value);
+        rc_buffer_printf(&text, ", its memory %" PRIu64 "%%", memory_busy.value);
     rc_sheet_note(sheet, label, "%s", rc_buffer_text(&text));
     rc_buffer_free(&text);
 }
@@ -121,8 +122,8 @@ static rc_reading add_cards(rc_sheet *sheet, const rc_run *run)
         if (run->gpu.cards[i].peak_bytes == 0)
             continue;
         add_card(sheet, view, &run->gpu.cards[i]);
-        capacity_bytes.value += view->card.capacity_bytes.value;
-        capacity_bytes.valid &= view->card.capacity_bytes.valid;
+        capacity_bytes.value += rc_card_room(view).value;
+        capacity_bytes.valid &= rc_card_room(view).valid;
     }
     if (run->cards.count > 0 && run->gpu.peak_bytes == 0)
         rc_sheet_note(sheet, "GPU", "%s",

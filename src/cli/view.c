@@ -96,14 +96,16 @@ static void add_subject(table *out, const rc_subject *subject)
     end_row(out, is_growing(subject, false) || is_growing(subject, true) ? RC_ALERT : RC_PLAIN);
 }
 
-static void add_process(table *out, int64_t pid, rc_reading host_bytes)
+static void add_process(table *out, int64_t pid, rc_reading host_bytes, bool is_drivers_id)
 {
     rc_buffer *row = out->row;
     rc_cards *cards = &out->watch->cards;
     rc_buffer_printf(&row[PID], "%" PRId64, pid);
     rc_buffer_add(&row[RAM], rc_text_reading(host_bytes).text);
-    rc_buffer_add(&row[GPU], rc_text_reading(rc_cards_held_by_process(cards, pid)).text);
-    for (size_t i = 0; i < cards->count; i++)
+    bool applies = is_drivers_id || !cards->ids_are_foreign;
+    rc_reading gpu_bytes = applies ? rc_cards_held_by_process(cards, pid) : RC_UNKNOWN;
+    rc_buffer_add(&row[GPU], rc_text_reading(gpu_bytes).text);
+    for (size_t i = 0; applies && i < cards->count; i++)
         if (rc_card_lists(&cards->views[i], pid))
             rc_buffer_printf(&row[CARDS], "%s%u", row[CARDS].length ? "," : "",
                              cards->views[i].index);
@@ -131,13 +133,13 @@ static void add_members(table *out, const rc_tree *tree)
     for (size_t i = 0; i < count && count > 1; i++) {
         rc_buffer_printf(&out->row[NAME], "  %s", members[i]->process.state.name);
         add_process(out, members[i]->process.state.pid,
-                    rc_known(rc_share_resident(&members[i]->share)));
+                    rc_known(rc_share_resident(&members[i]->share)), false);
     }
 }
 
 static bool is_shown(const rc_watch *watch, size_t card, int64_t pid)
 {
-    for (size_t i = 0; i < watch->subjects.count; i++)
+    for (size_t i = 0; !watch->cards.ids_are_foreign && i < watch->subjects.count; i++)
         if (rc_tree_find(&((const rc_subject *)watch->subjects.items)[i].tree, pid))
             return true;
     for (size_t i = 0; i < card; i++)
@@ -159,7 +161,7 @@ static void add_other_holders(table *out)
             rc_process_state state = {0};
             bool is_here = trusted && rc_os_process_look(users[i].pid, &state) == RC_OK;
             rc_buffer_printf(&out->row[NAME], "(%s)", is_here ? state.name : "unknown process");
-            add_process(out, users[i].pid, (rc_reading){state.rough_resident_bytes, is_here});
+            add_process(out, users[i].pid, (rc_reading){state.rough_resident_bytes, is_here}, true);
         }
     }
 }

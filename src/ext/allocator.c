@@ -2,6 +2,7 @@
 #include "ext/records.h"
 
 #include "gpu/allocator.h"
+#include "gpu/driver.h"
 #include "gpu/torch_hook.h"
 
 static PyObject *hook_torch(PyObject *Py_UNUSED(module), PyObject *from_the_first)
@@ -37,6 +38,14 @@ static bool parse_counters(PyObject *figures, rc_allocator_counters *out)
     return true;
 }
 
+static PyObject *finish(int ordinal, rc_status status)
+{
+    if (status != RC_OK)
+        return PyErr_Format(PyExc_ValueError, "GPU %d is past the limit of %d devices", ordinal,
+                            RC_MAX_GPUS);
+    Py_RETURN_NONE;
+}
+
 static PyObject *report_counters(PyObject *Py_UNUSED(module), PyObject *args)
 {
     int ordinal;
@@ -57,16 +66,29 @@ static PyObject *report_counters(PyObject *Py_UNUSED(module), PyObject *args)
     Py_XDECREF(figures);
     if (!parsed)
         return NULL;
-    if (rc_allocator_report(source, ordinal, ticket, &counters) != RC_OK)
-        return PyErr_Format(PyExc_ValueError, "GPU %d is past the limit of %d devices", ordinal,
-                            RC_MAX_GPUS);
-    Py_RETURN_NONE;
+    return finish(ordinal, rc_allocator_report(source, ordinal, ticket, &counters));
+}
+
+static PyObject *declare_gpu(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    int ordinal;
+    const char *name;
+    PyObject *capacity;
+    int shares_ram;
+    rc_card card = {.maker = RC_MAKER_OTHER};
+    if (!PyArg_ParseTuple(args, "isOp:declare_gpu", &ordinal, &name, &capacity, &shares_ram) ||
+        !rc_reading_from_python(capacity, &card.capacity_bytes))
+        return NULL;
+    (void)snprintf(card.name, sizeof card.name, "%s", name);
+    card.shares_ram = shares_ram;
+    return finish(ordinal, rc_driver_declare(ordinal, &card));
 }
 
 static PyMethodDef functions[] = {
     {"hook_torch", hook_torch, METH_O, NULL},
     {"unhook_torch", unhook_torch, METH_NOARGS, NULL},
     {"report_counters", report_counters, METH_VARARGS, NULL},
+    {"declare_gpu", declare_gpu, METH_VARARGS, NULL},
     {0},
 };
 

@@ -142,12 +142,16 @@ static PyObject *make_card(const rc_standing *standing, size_t i)
 {
     const rc_card *card = &standing->cards[i];
     const rc_gpu_usage *gpu = i < standing->now.gpu_count ? &standing->now.gpus[i] : NULL;
-    PyObject *title = gpu ? PyUnicode_FromFormat("GPU %d", gpu->ordinal)
-                          : PyUnicode_FromFormat("nvidia-smi's card %llu", card->index.value);
-    return Py_BuildValue("(NNNNKL)", title, rc_reading_to_python(card->capacity_bytes),
-                         rc_reading_to_python(card->used_bytes),
-                         rc_reading_to_python(card->own_bytes),
-                         gpu ? gpu->end_bytes + gpu->cached_bytes : 0, card->largest_other_pid);
+    PyObject *title =
+        gpu ? PyUnicode_FromFormat("GPU %d", gpu->ordinal)
+            : PyUnicode_FromFormat("%s card %llu",
+                                   card->maker == RC_MAKER_NVIDIA ? "nvidia-smi's" : "AMD",
+                                   card->index.value);
+    return Py_BuildValue(
+        "(NNNNNL)", title, rc_reading_to_python(card->capacity_bytes),
+        rc_reading_to_python(card->used_bytes), rc_reading_to_python(card->own_bytes),
+        rc_reading_to_python(gpu ? rc_known(gpu->end_bytes + gpu->cached_bytes) : RC_UNKNOWN),
+        card->largest_other_pid);
 }
 
 static PyObject *cards(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))

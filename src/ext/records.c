@@ -44,6 +44,7 @@ static const field gpu_usage_fields[] = {
     {"cached", CACHED, 0},
     {"other", READING, offsetof(rc_gpu_usage, other_bytes)},
     {"capacity", READING, offsetof(rc_gpu_usage, capacity_bytes)},
+    {"shares_ram", FLAG, offsetof(rc_gpu_usage, shares_ram)},
     {0},
 };
 

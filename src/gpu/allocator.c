@@ -102,6 +102,14 @@ rc_status rc_allocator_source(const char *name, int *out)
     return source < RC_MAX_SOURCES ? RC_OK : RC_ERR_LIMIT;
 }
 
+bool rc_allocator_has_others(void)
+{
+    rc_os_lock(RC_LOCK_ALLOCATOR);
+    bool any = *source_names[RC_SOURCE_HOOKED + 1] != '\0';
+    rc_os_unlock(RC_LOCK_ALLOCATOR);
+    return any;
+}
+
 rc_allocator_ticket rc_allocator_take_ticket(int ordinal)
 {
     uint64_t noted = in_range(ordinal) ? notes[ordinal].traffic_bytes : 0;

@@ -30,6 +30,9 @@ enum { RC_SOURCE_HOOKED, RC_MAX_SOURCES = 8, RC_SOURCE_NAME_BYTES = 32 };
  * RC_SOURCE_HOOKED. RC_ERR_INVALID: the name is empty or too long. RC_ERR_LIMIT: too many. */
 rc_status rc_allocator_source(const char *name, int *out);
 
+/* Whether any source but the hooked one has been named. */
+bool rc_allocator_has_others(void);
+
 /* Take a ticket, read the framework's counters, then report them with the ticket. It lets the
  * audit allow for what other threads did meanwhile. */
 typedef struct {

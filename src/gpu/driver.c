@@ -1,21 +1,31 @@
-/* Matches CUDA ordinals to NVML's devices. The two number the cards differently, and only CUDA
- * obeys CUDA_VISIBLE_DEVICES, so the UUID is the link. */
+/* Matches ordinals to the drivers' devices. The two number the cards differently, and only the
+ * ordinals obey CUDA_VISIBLE_DEVICES, so the link is NVIDIA's UUID or AMD's PCI address. */
 #include "gpu/driver.h"
 
+#include "gpu/allocator.h"
 #include "gpu/nvml.h"
+#include "gpu/runtime.h"
+#include "gpu/users.h"
 #include "os/os.h"
+#include "os/processes.h"
 
 #include <stdio.h>
 
-enum { UUID_BYTES = 16 };
+/* How a device is asked. Both are NULL where no driver knows it. */
+typedef struct {
+    rc_nvml_device nvidia;
+    const rc_os_amd_card *amd;
+} handle;
 
 typedef struct {
     bool known;
-    rc_nvml_device handle; /* NULL where NVML doesn't know the device */
-    rc_reading capacity_bytes;
+    handle device;
+    rc_card card; /* what never changes */
 } link;
 
+/* Under RC_LOCK_DRIVER. */
 static link links[RC_MAX_GPUS];
+static rc_os_amd_card amd_cards[RC_MAX_GPUS];
 static int64_t owner;
 
 /* The driver's state doesn't survive a fork, so a child of its first user learns nothing. */
@@ -26,78 +36,133 @@ static bool usable(void)
     return owner == rc_os_pid();
 }
 
-static rc_nvml_device find_by_uuid(const unsigned char uuid[UUID_BYTES])
+static size_t amd_count(void)
 {
-    static const char *const kinds[] = {"GPU", "MIG"};
-    rc_nvml_device handle = NULL;
-    for (size_t k = 0; k < RC_COUNT(kinds) && !handle; k++) {
-        char text[RC_CARD_TEXT_BYTES];
-        int length = snprintf(text, sizeof text, "%s", kinds[k]);
-        for (int i = 0; i < UUID_BYTES; i++) {
-            bool dash = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
-            length += snprintf(text + length, sizeof text - (size_t)length, "%s%02x",
-                               dash ? "-" : "", uuid[i]);
-        }
-        handle = rc_nvml_by_uuid(text);
-    }
-    return handle;
+    static rc_reading count;
+    if (!count.valid)
+        count = rc_known(rc_os_amd_cards("", amd_cards, RC_MAX_GPUS));
+    return count.value;
 }
 
-/* These calls need no context, and fail harmlessly if the program has not initialised CUDA. */
-static link make_link(int ordinal)
+/* The partitions of a card differ only in the function, which HIP may give as 0 for all of them. */
+static const rc_os_amd_card *find_amd(rc_pci_address wanted)
 {
-    void *cuda = rc_os_library_find(rc_os_cuda_library);
-    if (!cuda)
-        return (link){0};
-    rc_os_function get_device = rc_os_library_symbol(cuda, "cuDeviceGet");
-    rc_os_function get_size = rc_os_library_symbol(cuda, "cuDeviceTotalMem_v2");
-    rc_os_function get_uuid = rc_os_library_symbol(cuda, "cuDeviceGetUuid_v2");
-    if (!get_uuid)
-        get_uuid = rc_os_library_symbol(cuda, "cuDeviceGetUuid");
-    int device;
-    if (!get_device || ((int (*)(int *, int))get_device)(&device, ordinal) != 0)
-        return (link){0};
+    const rc_os_amd_card *found = NULL;
+    for (size_t i = 0; i < amd_count(); i++) {
+        rc_pci_address at = amd_cards[i].address;
+        if (at.domain != wanted.domain || at.bus != wanted.bus || at.device != wanted.device)
+            continue;
+        if (found)
+            return NULL;
+        found = &amd_cards[i];
+    }
+    return found;
+}
 
-    link made = {.known = true};
-    size_t bytes;
-    if (get_size && ((int (*)(size_t *, int))get_size)(&bytes, device) == 0)
-        made.capacity_bytes = rc_known(bytes);
-    unsigned char uuid[UUID_BYTES];
-    if (get_uuid && ((int (*)(unsigned char *, int))get_uuid)(uuid, device) == 0)
-        made.handle = find_by_uuid(uuid);
+static link make_link(int ordinal, bool started)
+{
+    rc_runtime_device found;
+    if (!rc_runtime_identify(ordinal, started, &found))
+        return (link){0};
+    link made = {.known = true, .card = found.card};
+    if (*found.uuid)
+        made.device.nvidia = rc_nvml_by_uuid(found.uuid, &made.card);
+    if (found.has_address)
+        made.device.amd = find_amd(found.address);
     return made;
 }
 
-/* NULL if there is nothing to learn. The caller holds RC_LOCK_DRIVER. */
-static const link *find_link(int ordinal)
+/* Takes RC_LOCK_DRIVER, for the caller to release. */
+static link lock_link(int ordinal)
 {
+    bool started = rc_allocator_devices() != 0;
+    rc_os_lock(RC_LOCK_DRIVER);
     if (ordinal < 0 || ordinal >= RC_MAX_GPUS || !usable())
-        return NULL;
+        return (link){0};
     if (!links[ordinal].known)
-        links[ordinal] = make_link(ordinal);
-    return &links[ordinal];
+        links[ordinal] = make_link(ordinal, started);
+    return links[ordinal];
+}
+
+static handle by_index(unsigned index)
+{
+    if (!usable())
+        return (handle){0};
+    unsigned nvidia_count = rc_nvml_count();
+    if (index < nvidia_count)
+        return (handle){.nvidia = rc_nvml_by_index(index)};
+    index -= nvidia_count;
+    return (handle){.amd = index < amd_count() ? &amd_cards[index] : NULL};
+}
+
+static rc_status list_users(handle device, rc_array *users, bool *foreign_ids)
+{
+    rc_status status = device.nvidia ? rc_nvml_list_users(device.nvidia, users)
+                       : device.amd  ? rc_os_amd_users("", device.amd, users)
+                                     : RC_ERR_UNSUPPORTED;
+    *foreign_ids = status == RC_OK && users->count > 0 && !rc_os_pids_are_global() &&
+                   (device.amd || !rc_users_are_local(users));
+    return status;
+}
+
+static void read_share(handle device, rc_card *card)
+{
+    rc_array users = {0};
+    bool foreign_ids;
+    if (list_users(device, &users, &foreign_ids) == RC_OK && !foreign_ids)
+        rc_users_find(&users, rc_os_pid(), card);
+    rc_array_free(&users);
+    if (device.amd && !card->own_bytes.valid)
+        card->own_bytes = rc_os_amd_own_bytes("", device.amd);
+}
+
+static void read_use(handle device, rc_card *card)
+{
+    if (device.nvidia)
+        rc_nvml_describe(device.nvidia, card);
+    if (!device.amd)
+        return;
+    card->maker = RC_MAKER_AMD;
+    if (!*card->name)
+        (void)snprintf(card->name, sizeof card->name, "%s", device.amd->name);
+    if (card->shares_ram)
+        return; /* the driver tells only of a small part that is set aside for the screen */
+    rc_reading capacity_bytes = rc_os_amd_read("", device.amd, RC_AMD_CAPACITY_BYTES);
+    card->capacity_bytes = capacity_bytes.valid ? capacity_bytes : card->capacity_bytes;
+    card->used_bytes = rc_os_amd_read("", device.amd, RC_AMD_USED_BYTES);
+}
+
+static rc_card_load read_load(handle device)
+{
+    if (device.amd)
+        return (rc_card_load){rc_os_amd_read("", device.amd, RC_AMD_BUSY_PERCENT),
+                              rc_os_amd_read("", device.amd, RC_AMD_MEMORY_BUSY_PERCENT)};
+    return device.nvidia ? rc_nvml_load(device.nvidia) : (rc_card_load){0};
+}
+
+rc_status rc_driver_declare(int ordinal, const rc_card *card)
+{
+    if (ordinal < 0 || ordinal >= RC_MAX_GPUS)
+        return RC_ERR_LIMIT;
+    rc_os_lock(RC_LOCK_DRIVER);
+    links[ordinal] = (link){.known = true, .card = *card};
+    rc_os_unlock(RC_LOCK_DRIVER);
+    return RC_OK;
 }
 
 void rc_driver_read(int ordinal, bool brief, rc_card *out)
 {
-    *out = (rc_card){0};
-    rc_os_lock(RC_LOCK_DRIVER);
-    const link *device = find_link(ordinal);
-    if (device) {
-        out->capacity_bytes = device->capacity_bytes;
-        if (device->handle)
-            rc_nvml_find_users(device->handle, rc_os_pid(), out);
-        if (device->handle && !brief)
-            rc_nvml_describe(device->handle, out);
-    }
+    link found = lock_link(ordinal);
+    *out = found.card;
+    read_share(found.device, out);
+    if (!brief)
+        read_use(found.device, out);
     rc_os_unlock(RC_LOCK_DRIVER);
 }
 
 rc_card_load rc_driver_read_load(int ordinal)
 {
-    rc_os_lock(RC_LOCK_DRIVER);
-    const link *device = find_link(ordinal);
-    rc_card_load load = device && device->handle ? rc_nvml_load(device->handle) : (rc_card_load){0};
+    rc_card_load load = read_load(lock_link(ordinal).device);
     rc_os_unlock(RC_LOCK_DRIVER);
     return load;
 }
@@ -106,14 +171,14 @@ size_t rc_driver_list(rc_card *out, size_t room)
 {
     size_t found = 0;
     rc_os_lock(RC_LOCK_DRIVER);
-    unsigned count = usable() ? rc_nvml_count() : 0;
+    size_t count = usable() ? rc_nvml_count() + amd_count() : 0;
     for (unsigned i = 0; i < count && found < room; i++) {
-        rc_nvml_device handle = rc_nvml_by_index(i);
-        if (!handle)
+        handle device = by_index(i);
+        if (!device.nvidia && !device.amd)
             continue; /* one that this user may not open */
-        out[found] = (rc_card){0};
-        rc_nvml_find_users(handle, rc_os_pid(), &out[found]);
-        rc_nvml_describe(handle, &out[found++]);
+        out[found] = (rc_card){.index = rc_known(i)};
+        read_share(device, &out[found]);
+        read_use(device, &out[found++]);
     }
     rc_os_unlock(RC_LOCK_DRIVER);
     return found;
@@ -130,17 +195,15 @@ rc_reading rc_driver_start_code(void)
 rc_card_load rc_driver_card_load(unsigned index)
 {
     rc_os_lock(RC_LOCK_DRIVER);
-    rc_nvml_device handle = usable() ? rc_nvml_by_index(index) : NULL;
-    rc_card_load load = handle ? rc_nvml_load(handle) : (rc_card_load){0};
+    rc_card_load load = read_load(by_index(index));
     rc_os_unlock(RC_LOCK_DRIVER);
     return load;
 }
 
-rc_status rc_driver_card_users(unsigned index, rc_array *users)
+rc_status rc_driver_card_users(unsigned index, rc_array *users, bool *foreign_ids)
 {
     rc_os_lock(RC_LOCK_DRIVER);
-    rc_nvml_device handle = usable() ? rc_nvml_by_index(index) : NULL;
-    rc_status status = handle ? rc_nvml_list_users(handle, users) : RC_ERR_UNSUPPORTED;
+    rc_status status = list_users(by_index(index), users, foreign_ids);
     rc_os_unlock(RC_LOCK_DRIVER);
     return status;
 }

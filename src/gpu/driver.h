@@ -3,17 +3,22 @@
 #ifndef RC_GPU_DRIVER_H
 #define RC_GPU_DRIVER_H
 
-#include "base/array.h"
+#include "os/gpus.h"
 
-enum { RC_CARD_TEXT_BYTES = 96 };
+typedef enum { RC_MAKER_NVIDIA, RC_MAKER_AMD, RC_MAKER_OTHER } rc_gpu_maker;
 
+/* A card, or the MIG slice of one that stands behind an ordinal. */
 typedef struct {
+    rc_gpu_maker maker;
     char name[RC_CARD_TEXT_BYTES]; /* empty if unknown */
-    rc_reading index;              /* nvidia-smi's number for the card */
+    rc_reading index; /* nvidia-smi's number for the card; in a list, AMD's cards are numbered on */
+    bool sliced;      /* the card is split by MIG */
+    bool shares_ram;  /* it is known to have no memory of its own */
     rc_reading capacity_bytes;
     rc_reading used_bytes;     /* by every process, as nvidia-smi shows it */
+    bool counts_reserve;       /* an old driver: that includes what it keeps for itself */
     rc_reading own_bytes;      /* by this process; unknown where the driver doesn't list it */
-    int64_t largest_other_pid; /* 0 if there is none */
+    int64_t largest_other_pid; /* 0 if there is none, or its id means nothing here */
 } rc_card;
 
 /* Shares of the driver's last sampling period, 1/6 s to 1 s, for the whole card: every process's
@@ -23,22 +28,20 @@ typedef struct {
     rc_reading memory_busy_percent; /* memory was being read or written: not how full it is */
 } rc_card_load;
 
-typedef struct {
-    int64_t pid; /* in a container, perhaps the host's id for the process */
-    rc_reading bytes;
-} rc_card_user;
+/* For a device that only its framework knows, such as Apple's. No driver is asked about it. */
+rc_status rc_driver_declare(int ordinal, const rc_card *card);
 
-/* Reads the card behind a CUDA ordinal. The program must have initialised CUDA already.
+/* Reads the card behind an ordinal. The program must have initialised CUDA or HIP already.
  * With `brief`, only the capacity and this process's share are asked for. */
 void rc_driver_read(int ordinal, bool brief, rc_card *out);
 
-/* How busy the card behind a CUDA ordinal is. One call to the driver, and no allocation. */
+/* How busy the card behind an ordinal is. */
 rc_card_load rc_driver_read_load(int ordinal);
 
 /* Reads up to `room` of the machine's cards, used by this process or not. Returns how many. */
 size_t rc_driver_list(rc_card *out, size_t room);
 
-/* For a program that watches others, and so knows a card by nvidia-smi's number for it. */
+/* For a program that watches others, and so knows a card by its `index` in that list. */
 
 /* What NVML's start returned: 0 for success. Unknown if the library is not installed. */
 rc_reading rc_driver_start_code(void);
@@ -46,7 +49,8 @@ rc_reading rc_driver_start_code(void);
 rc_card_load rc_driver_card_load(unsigned index);
 
 /* Appends an rc_card_user for each process that computes on the card.
+ * With `foreign_ids` they are not this container's, even where one equals an id here.
  * RC_ERR_UNSUPPORTED: the driver doesn't tell. */
-rc_status rc_driver_card_users(unsigned index, rc_array *users);
+rc_status rc_driver_card_users(unsigned index, rc_array *users, bool *foreign_ids);
 
 #endif

@@ -1,8 +1,10 @@
 #include "gpu/nvml.h"
 
 #include "base/buffer.h"
+#include "gpu/users.h"
 #include "os/os.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -12,7 +14,8 @@ enum {
     PROCESS_V2_BYTES = 24,
     PROCESS_MOST_BYTES = 32, /* what some drivers write, whatever their header says */
     PROCESS_SLACK = 16,      /* the list may grow between two calls */
-    PROCESS_TRIES = 4
+    PROCESS_TRIES = 4,
+    MOST_SLICES = 32
 };
 
 #define NOT_AVAILABLE UINT64_MAX
@@ -22,6 +25,13 @@ typedef struct {
     unsigned pid;
     uint64_t bytes;
 } process_entry;
+
+typedef int (*list_call)(rc_nvml_device, unsigned *, void *);
+
+typedef struct {
+    rc_nvml_device device;
+    unsigned instance;
+} slice;
 
 static rc_nvml_calls nvml;
 static bool tried;
@@ -40,12 +50,25 @@ static void bind(void *library)
     nvml.memory_v2 = (int (*)(void *, rc_nvml_memory_v2 *))FIND("nvmlDeviceGetMemoryInfo_v2");
     nvml.utilization =
         (int (*)(void *, rc_nvml_utilization *))FIND("nvmlDeviceGetUtilizationRates");
-    /* Not _v3: drivers disagree on the size of its entries. */
+    /* _v3 only where there is no _v2: drivers disagree on the size of its entries. */
     rc_os_function processes = FIND("nvmlDeviceGetComputeRunningProcesses_v2");
-    nvml.process_bytes = processes ? PROCESS_V2_BYTES : PROCESS_V1_BYTES;
-    if (!processes)
+    nvml.process_bytes = PROCESS_V2_BYTES;
+    if (!processes && (processes = FIND("nvmlDeviceGetComputeRunningProcesses_v3"))) {
+        if (FIND("nvmlDeviceGetConfComputeMemSizeInfo") &&
+            !FIND("nvmlDeviceGetRunningProcessDetailList"))
+            nvml.process_bytes = PROCESS_MOST_BYTES;
+    } else if (!processes) {
         processes = FIND("nvmlDeviceGetComputeRunningProcesses");
-    nvml.processes = (int (*)(void *, unsigned *, void *))processes;
+        nvml.process_bytes = PROCESS_V1_BYTES;
+    }
+    nvml.processes = (list_call)processes;
+    nvml.clients = (list_call)FIND("nvmlDeviceGetMPSComputeRunningProcesses_v2");
+    nvml.mig_mode = (int (*)(void *, unsigned *, unsigned *))FIND("nvmlDeviceGetMigMode");
+    nvml.slice_slots = (int (*)(void *, unsigned *))FIND("nvmlDeviceGetMaxMigDeviceCount");
+    nvml.slice = (int (*)(void *, unsigned, void **))FIND("nvmlDeviceGetMigDeviceHandleByIndex");
+    nvml.slice_parent =
+        (int (*)(void *, void **))FIND("nvmlDeviceGetDeviceHandleFromMigDeviceHandle");
+    nvml.slice_instance = (int (*)(void *, unsigned *))FIND("nvmlDeviceGetGpuInstanceId");
 #undef FIND
 }
 
@@ -90,33 +113,108 @@ rc_nvml_device rc_nvml_by_index(unsigned index)
     return nvml.by_index && nvml.by_index(index, &device) == 0 ? device : NULL;
 }
 
-rc_nvml_device rc_nvml_by_uuid(const char *uuid)
+/* A slice's own handle is not. */
+static bool is_split(rc_nvml_device device)
 {
-    load();
-    rc_nvml_device device = NULL;
-    return nvml.by_uuid && nvml.by_uuid(uuid, &device) == 0 ? device : NULL;
+    unsigned current;
+    unsigned pending;
+    rc_nvml_device parent;
+    return nvml.mig_mode && nvml.mig_mode(device, &current, &pending) == 0 && current == 1 &&
+           !(nvml.slice_parent && nvml.slice_parent(device, &parent) == 0 && parent != device);
 }
 
-void rc_nvml_describe(rc_nvml_device device, rc_card *card)
+/* Asking the card itself would take privileges. */
+static size_t find_slices(rc_nvml_device card, slice out[MOST_SLICES])
 {
-    if (!nvml.name || nvml.name(device, card->name, sizeof card->name) != 0)
-        card->name[0] = '\0';
-    unsigned index;
-    if (nvml.index && nvml.index(device, &index) == 0)
-        card->index = rc_known(index);
+    unsigned slots;
+    size_t count = 0;
+    if (!nvml.slice || !nvml.slice_slots || nvml.slice_slots(card, &slots) != 0)
+        return 0;
+    for (unsigned slot = 0; slot < slots && count < MOST_SLICES; slot++) {
+        slice *next = &out[count];
+        if (nvml.slice(card, slot, &next->device) != 0)
+            continue;
+        if (!nvml.slice_instance || nvml.slice_instance(next->device, &next->instance) != 0)
+            next->instance = slot;
+        count++;
+    }
+    return count;
+}
 
-    /* `used` means different things in the two versions; the other fields don't. */
+static rc_nvml_device by_uuid(const char *kind, const char *uuid)
+{
+    char text[RC_CARD_TEXT_BYTES];
+    (void)snprintf(text, sizeof text, "%s-%s", kind, uuid);
+    rc_nvml_device device = NULL;
+    return nvml.by_uuid && nvml.by_uuid(text, &device) == 0 ? device : NULL;
+}
+
+rc_nvml_device rc_nvml_by_uuid(const char *uuid, rc_card *card)
+{
+    load();
+    rc_nvml_device device = by_uuid("GPU", uuid);
+    device = device ? device : by_uuid("MIG", uuid);
+    if (!device)
+        return NULL;
+    rc_nvml_device whole; /* a slice's own index is only its slot in the card */
+    if (!nvml.slice_parent || nvml.slice_parent(device, &whole) != 0)
+        whole = device;
+    unsigned index;
+    if (nvml.index && nvml.index(whole, &index) == 0)
+        card->index = rc_known(index);
+    card->sliced = is_split(whole);
+    return card->sliced && whole == device ? NULL : device;
+}
+
+/* `used` means different things in the two versions; the other fields don't. */
+static bool read_memory(rc_nvml_device device, rc_card *card)
+{
     rc_nvml_memory_v2 memory = {.version = MEMORY_V2_VERSION};
     if (!nvml.memory_v2 || nvml.memory_v2(device, &memory) != 0) {
         rc_nvml_memory old;
         if (!nvml.memory || nvml.memory(device, &old) != 0)
-            return;
+            return false;
         memory = (rc_nvml_memory_v2){.total = old.total, .free = old.free};
+        card->counts_reserve = true;
     }
-    if (memory.total == 0)
-        return; /* a device that shares the host's memory */
+    if (memory.total == 0 || memory.total == NOT_AVAILABLE)
+        return false; /* a device that shares the host's memory */
     card->capacity_bytes = rc_known(memory.total);
     card->used_bytes = rc_known(rc_excess(memory.total, memory.free + memory.reserved));
+    return true;
+}
+
+static void add_up_slices(rc_nvml_device device, rc_card *card)
+{
+    slice slices[MOST_SLICES];
+    size_t count = find_slices(device, slices);
+    uint64_t capacity_bytes = 0;
+    uint64_t used_bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t first = 0;
+        while (slices[first].instance != slices[i].instance)
+            first++;
+        rc_card part = {0};
+        if (first == i && !read_memory(slices[i].device, &part))
+            return;
+        capacity_bytes += part.capacity_bytes.value;
+        used_bytes += part.used_bytes.value;
+    }
+    card->capacity_bytes = (rc_reading){capacity_bytes, count > 0};
+    card->used_bytes = (rc_reading){used_bytes, count > 0};
+}
+
+void rc_nvml_describe(rc_nvml_device device, rc_card *card)
+{
+    char name[RC_CARD_TEXT_BYTES] = "";
+    if (nvml.name && nvml.name(device, name, sizeof name - 1) == 0)
+        memcpy(card->name, name, sizeof name);
+    if (is_split(device)) {
+        card->sliced = true;
+        add_up_slices(device, card);
+    } else {
+        read_memory(device, card);
+    }
 }
 
 static rc_reading percent(unsigned value)
@@ -132,50 +230,70 @@ rc_card_load rc_nvml_load(rc_nvml_device device)
     return (rc_card_load){percent(rates.gpu), percent(rates.memory)};
 }
 
-static rc_status add_users(const char *entries, unsigned count, rc_array *users)
+static rc_status add_users(const char *entries, unsigned count, size_t entry_bytes,
+                           rc_card_user user, rc_array *users)
 {
     for (size_t i = 0; i < count; i++) {
         process_entry entry;
-        memcpy(&entry, entries + i * nvml.process_bytes, sizeof entry);
-        rc_card_user *user = rc_array_push(users, sizeof *user);
-        if (!user)
+        memcpy(&entry, entries + i * entry_bytes, sizeof entry);
+        user.pid = entry.pid;
+        user.bytes = entry.bytes == NOT_AVAILABLE ? RC_UNKNOWN : rc_known(entry.bytes);
+        rc_card_user *added = rc_array_push(users, sizeof user);
+        if (!added)
             return RC_ERR_NOMEM;
-        user->pid = entry.pid;
-        user->bytes = entry.bytes == NOT_AVAILABLE ? RC_UNKNOWN : rc_known(entry.bytes);
+        *added = user;
     }
+    return RC_OK;
+}
+
+/* Each user is added as a copy of `like`. */
+static rc_status list(list_call call, size_t entry_bytes, rc_nvml_device device, rc_card_user like,
+                      rc_array *users)
+{
+    rc_buffer entries = {0};
+    unsigned count = 0;
+    int code = call ? INSUFFICIENT_SIZE : -1;
+    for (int tries = 0; tries < PROCESS_TRIES && code == INSUFFICIENT_SIZE; tries++) {
+        count = 2 * count + PROCESS_SLACK;
+        if (!rc_buffer_reserve(&entries, (size_t)count * PROCESS_MOST_BYTES))
+            break;
+        code = call(device, &count, entries.data);
+    }
+    rc_status status =
+        code == 0 ? add_users(entries.data, count, entry_bytes, like, users) : RC_ERR_UNSUPPORTED;
+    rc_buffer_free(&entries);
+    return status;
+}
+
+/* The clients of the Multi-Process Service have a list of their own, and may be in both. */
+static rc_status list_both(rc_nvml_device device, rc_card_user like, rc_array *users)
+{
+    rc_status status = list(nvml.processes, nvml.process_bytes, device, like, users);
+    rc_array direct = *users;
+    if (status != RC_OK || direct.count == 0) /* the service itself would be listed */
+        return status;
+    (void)list(nvml.clients, PROCESS_V2_BYTES, device, like, users);
+    rc_card_user *all = direct.items = users->items;
+    size_t kept = direct.count;
+    for (size_t i = direct.count; i < users->count; i++)
+        if (rc_users_listings(&direct, all[i].pid) == 0)
+            all[kept++] = all[i];
+    users->count = kept;
     return RC_OK;
 }
 
 rc_status rc_nvml_list_users(rc_nvml_device device, rc_array *users)
 {
-    rc_buffer entries = {0};
-    unsigned count = 0;
-    int code = nvml.processes ? INSUFFICIENT_SIZE : -1;
-    for (int tries = 0; tries < PROCESS_TRIES && code == INSUFFICIENT_SIZE; tries++) {
-        count = 2 * count + PROCESS_SLACK;
-        if (!rc_buffer_reserve(&entries, (size_t)count * PROCESS_MOST_BYTES))
-            break;
-        code = nvml.processes(device, &count, entries.data);
+    if (!is_split(device))
+        return list_both(device, (rc_card_user){0}, users);
+    slice slices[MOST_SLICES];
+    size_t count = find_slices(device, slices);
+    rc_status status = count > 0 ? RC_OK : RC_ERR_UNSUPPORTED;
+    for (size_t i = 0; i < count && status == RC_OK; i++) {
+        rc_card part = {0};
+        read_memory(slices[i].device, &part);
+        rc_card_user like = {.slice = slices[i].instance + 1, .slice_bytes = part.capacity_bytes};
+        status = list_both(slices[i].device, like, users);
     }
-    rc_status status = code == 0 ? add_users(entries.data, count, users) : RC_ERR_UNSUPPORTED;
-    rc_buffer_free(&entries);
     return status;
-}
-
-void rc_nvml_find_users(rc_nvml_device device, int64_t pid, rc_card *card)
-{
-    rc_array list = {0};
-    size_t count = rc_nvml_list_users(device, &list) == RC_OK ? list.count : 0;
-    const rc_card_user *users = list.items;
-    uint64_t most_bytes = 0;
-    unsigned listings = 0; /* more than one: a sandbox gave several processes the same id */
-    for (size_t i = 0; i < count; i++) {
-        if (users[i].pid == pid) {
-            card->own_bytes = ++listings == 1 ? users[i].bytes : RC_UNKNOWN;
-        } else if (users[i].bytes.valid && users[i].bytes.value > most_bytes) {
-            most_bytes = users[i].bytes.value;
-            card->largest_other_pid = users[i].pid;
-        }
-    }
-    rc_array_free(&list);
 }

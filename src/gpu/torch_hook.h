@@ -1,4 +1,4 @@
-/* Hears every allocation and free of PyTorch's CUDA allocator, for gpu/allocator.h.
+/* Hears every allocation and free of PyTorch's CUDA or HIP allocator, for gpu/allocator.h.
  *
  * The allocator tells the profiler about each one through a function that it imports. That import
  * is redirected here, and every call is passed on. Calls to these two must not overlap. */

@@ -68,7 +68,7 @@ static void add_gpu(rc_lap *lap, const rc_gpu_usage *gpu, rc_busy busy)
         rc_datum_reading(rc_known(gpu->end_bytes)),
         rc_datum_reading(rc_known(gpu->start_bytes + gpu->peak_bytes)),
         busy.valid ? rc_datum_rounded(busy.percent, 1) : RC_NO_DATUM,
-        busy.valid ? rc_datum_rounded(busy.memory_percent, 1) : RC_NO_DATUM,
+        busy.memory_valid ? rc_datum_rounded(busy.memory_percent, 1) : RC_NO_DATUM,
     };
     for (size_t i = 0; i < RC_COUNT(values); i++) {
         char *name = lap->gpu_names[gpu->ordinal][i];

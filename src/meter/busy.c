@@ -15,6 +15,13 @@ static uint64_t sampled_us;
 static size_t watches;
 static int64_t running_in; /* the process that has the thread: a fork's child has none */
 
+static void add_sample(rc_busy_sum *sum, rc_reading percent, uint64_t passed_us)
+{
+    uint64_t known_us = percent.valid ? rc_min(passed_us, LONGEST_SAMPLE_US) : 0;
+    sum->known_us += known_us;
+    sum->percent_us += percent.value * known_us;
+}
+
 static void sample(void)
 {
     uint64_t now_us = rc_os_now_ns() / 1000;
@@ -25,12 +32,9 @@ static void sample(void)
         if (!(devices >> i & 1))
             continue;
         rc_card_load load = rc_driver_read_load(i);
-        bool known = load.busy_percent.valid && load.memory_busy_percent.valid;
-        uint64_t known_us = known ? rc_min(passed_us, LONGEST_SAMPLE_US) : 0;
         totals[i].watched_us += passed_us;
-        totals[i].known_us += known_us;
-        totals[i].percent_us += load.busy_percent.value * known_us;
-        totals[i].memory_percent_us += load.memory_busy_percent.value * known_us;
+        add_sample(&totals[i].card, load.busy_percent, passed_us);
+        add_sample(&totals[i].memory, load.memory_busy_percent, passed_us);
     }
 }
 
@@ -77,14 +81,22 @@ void rc_busy_begin(rc_busy_watch *watch)
     rc_os_unlock(RC_LOCK_BUSY);
 }
 
+static bool mean(rc_busy_sum start, rc_busy_sum end, uint64_t watched_us, double *out)
+{
+    uint64_t known_us = end.known_us - start.known_us;
+    if (!known_us || 2 * known_us < watched_us)
+        return false;
+    *out = (double)(end.percent_us - start.percent_us) / (double)known_us;
+    return true;
+}
+
 static rc_busy average(const rc_busy_totals *start, const rc_busy_totals *end)
 {
-    uint64_t known_us = end->known_us - start->known_us;
-    if (!known_us || 2 * known_us < end->watched_us - start->watched_us)
-        return (rc_busy){.valid = false};
-    return (rc_busy){true, (double)(end->percent_us - start->percent_us) / (double)known_us,
-                     (double)(end->memory_percent_us - start->memory_percent_us) /
-                         (double)known_us};
+    rc_busy out = {0};
+    uint64_t watched_us = end->watched_us - start->watched_us;
+    out.valid = mean(start->card, end->card, watched_us, &out.percent);
+    out.memory_valid = mean(start->memory, end->memory, watched_us, &out.memory_percent);
+    return out;
 }
 
 void rc_busy_take(rc_busy_watch *watch, rc_busy out[RC_MAX_GPUS])

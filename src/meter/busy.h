@@ -10,14 +10,19 @@
 typedef struct {
     bool valid; /* false where the driver told of less than half of that time */
     double percent;
+    bool memory_valid; /* some of AMD's cards tell only the first */
     double memory_percent;
 } rc_busy;
 
 typedef struct {
-    uint64_t watched_us;
     uint64_t known_us;
     uint64_t percent_us; /* each sample times the time that it stands for */
-    uint64_t memory_percent_us;
+} rc_busy_sum;
+
+typedef struct {
+    uint64_t watched_us;
+    rc_busy_sum card;
+    rc_busy_sum memory;
 } rc_busy_totals;
 
 typedef struct {

@@ -153,6 +153,7 @@ static void ask_driver(rc_measurement *out)
         rc_card card;
         rc_driver_read(gpu->ordinal, true, &card);
         gpu->capacity_bytes = card.capacity_bytes;
+        gpu->shares_ram = card.shares_ram;
         /* A figure below what the allocator holds is some other process's, under our id. */
         uint64_t held = gpu->end_bytes + gpu->cached_bytes;
         if (gpu->cached_known && card.own_bytes.valid && card.own_bytes.value >= held)

@@ -22,6 +22,7 @@ rc_status rc_standing_read(uint64_t budget_ns, rc_standing *out)
     out->host_sampled = rc_host_is_sampled();
     rc_os_unlock(RC_LOCK_METER);
     out->hook = rc_allocator_hook_state();
+    out->unhooked_sources = rc_allocator_has_others();
     out->card_count = out->now.gpu_count;
     for (size_t i = 0; i < out->card_count; i++)
         rc_driver_read(out->now.gpus[i].ordinal, false, &out->cards[i]);

@@ -20,6 +20,7 @@ typedef struct {
     rc_surroundings around;
     bool host_sampled;
     rc_hook_state hook;
+    bool unhooked_sources; /* as rc_allocator_has_others */
     size_t card_count;
     rc_card cards[RC_MAX_GPUS]; /* one for each of now.gpus; if there are none, the machine's */
 } rc_standing;

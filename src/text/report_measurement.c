@@ -51,7 +51,7 @@ void rc_report_line(const rc_measurement *measured, const rc_surroundings *aroun
     add_children(&line, &around->children);
     for (size_t i = 0; i < measured->gpu_count; i++) {
         const rc_gpu_usage *gpu = &measured->gpus[i];
-        rc_buffer_printf(&line, " · GPU %d", gpu->ordinal);
+        rc_buffer_printf(&line, " · GPU %d%s", gpu->ordinal, gpu->shares_ram ? " (in RAM)" : "");
         add_figures(&line, gpu->delta_bytes, gpu->peak_bytes, gpu->exact ? "" : " or more",
                     rc_text_share(gpu->end_bytes, gpu->capacity_bytes));
         if (gpu->cached_bytes >= WORTH_NAMING_BYTES)
@@ -70,6 +70,13 @@ static void add_levels(rc_sheet *sheet, uint64_t start_bytes, uint64_t end_bytes
     rc_sheet_cell(sheet, "%s", rc_text_size(end_bytes).text);
     rc_sheet_cell(sheet, "%s", rc_text_change((int64_t)end_bytes - (int64_t)start_bytes).text);
     rc_sheet_cell(sheet, "%s%s", rc_text_change((int64_t)peak_bytes).text, exact ? "" : " or more");
+}
+
+void rc_report_shared(const rc_gpu_usage *gpu, rc_sheet *sheet)
+{
+    if (gpu->shares_ram)
+        rc_sheet_note(sheet, "unified", "GPU %d uses the machine's RAM, so don't add the two",
+                      gpu->ordinal);
 }
 
 void rc_report_measurement(const rc_measurement *measured, rc_sheet *sheet)
@@ -92,6 +99,7 @@ void rc_report_measurement(const rc_measurement *measured, rc_sheet *sheet)
         add_levels(sheet, gpu->start_bytes, gpu->end_bytes, gpu->peak_bytes, gpu->exact);
         rc_sheet_cell(sheet, "%s", rc_text_reading(rc_gpu_cached(gpu)).text);
         rc_sheet_cell(sheet, "%s", rc_text_reading(gpu->other_bytes).text);
+        rc_report_shared(gpu, sheet);
     }
     if (host->valid && !host->exact)
         rc_sheet_note(sheet, "sampled", "the RAM peak may have missed a short spike");

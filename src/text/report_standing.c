@@ -27,19 +27,24 @@ static void add_host(const rc_standing *standing, rc_sheet *sheet)
     add_part(sheet, "available", limit->available_bytes, "");
 }
 
-static void add_card_heading(const rc_card *card, rc_sheet *sheet)
+static void add_card_heading(const rc_card *card, bool in_use, rc_sheet *sheet)
 {
     rc_sheet_cell(sheet, "%s", rc_text_reading(card->capacity_bytes).text);
-    if (card->index.valid)
-        rc_sheet_cell(sheet, "%s, number %llu in nvidia-smi", card->name,
-                      (unsigned long long)card->index.value);
+    const char *split = in_use ? "a MIG slice of " : "the MIG slices of ";
+    if (card->index.valid && card->maker == RC_MAKER_NVIDIA)
+        rc_sheet_cell(sheet, "%s%s%snumber %llu in nvidia-smi", card->name, *card->name ? ", " : "",
+                      card->sliced ? split : "", (unsigned long long)card->index.value);
     else
         rc_sheet_cell(sheet, "%s", card->name);
 }
 
 static void add_card_totals(const rc_card *card, rc_sheet *sheet)
 {
-    add_part(sheet, "in use", card->used_bytes, "what nvidia-smi shows for the card");
+    const char *remark = !card->used_bytes.valid          ? "the driver doesn't tell"
+                         : card->maker != RC_MAKER_NVIDIA ? "by all processes"
+                         : card->sliced                   ? "what nvidia-smi shows under MIG"
+                                                          : "what nvidia-smi shows for the card";
+    add_part(sheet, "in use", card->used_bytes, remark);
     add_part(sheet, "available", rc_reading_excess(card->capacity_bytes, card->used_bytes), "");
 }
 
@@ -48,14 +53,19 @@ static void add_gpu(const rc_gpu_usage *gpu, const rc_card *card, rc_sheet *shee
     bool credible = card->own_bytes.value >= gpu->end_bytes + gpu->cached_bytes;
     rc_reading own = credible ? card->own_bytes : RC_UNKNOWN;
     rc_sheet_cell(sheet, "GPU %d", gpu->ordinal);
-    add_card_heading(card, sheet);
+    add_card_heading(card, true, sheet);
+    bool is_nvidia = card->maker == RC_MAKER_NVIDIA;
+    const char *source = is_nvidia ? "what nvidia-smi shows for it" : "what the driver counts";
     add_part(sheet, "this process", own,
-             own.valid ? "what nvidia-smi shows for it" : "the driver gives no figure for it here");
+             own.valid ? source : "the driver gives no figure for it here");
     add_part(sheet, "  live", rc_known(gpu->end_bytes), "tensors and library workspaces");
     add_part(sheet, "  cached", rc_gpu_cached(gpu), "kept by the framework for reuse");
-    add_part(sheet, "  other", gpu->other_bytes, "the CUDA context and libraries");
-    add_part(sheet, "other processes", rc_reading_excess(card->used_bytes, own), "");
+    add_part(sheet, "  other", gpu->other_bytes,
+             is_nvidia ? "the CUDA context and libraries" : "the runtime and libraries");
+    add_part(sheet, "other processes", rc_reading_excess(card->used_bytes, own),
+             card->counts_reserve ? "and the driver's own reserve" : "");
     add_card_totals(card, sheet);
+    rc_report_shared(gpu, sheet);
 }
 
 static void add_methods(const rc_standing *standing, rc_sheet *sheet)
@@ -67,7 +77,11 @@ static void add_methods(const rc_standing *standing, rc_sheet *sheet)
                       rc_text_size(standing->now.host.tolerance_bytes).text);
     if (standing->now.gpu_count == 0)
         return;
-    if (standing->hook == RC_HOOK_ACTIVE)
+    if (standing->hook == RC_HOOK_ACTIVE && standing->unhooked_sources)
+        rc_sheet_note(
+            sheet, "GPU peaks",
+            "exact for PyTorch; for other frameworks, from their counters, so often a lower bound");
+    else if (standing->hook == RC_HOOK_ACTIVE)
         rc_sheet_note(sheet, "GPU peaks", "exact to the byte");
     else
         rc_sheet_note(sheet, "GPU peaks",
@@ -88,7 +102,7 @@ void rc_report_standing(const rc_standing *standing, rc_sheet *sheet)
             continue;
         }
         rc_sheet_cell(sheet, "GPU");
-        add_card_heading(card, sheet);
+        add_card_heading(card, false, sheet);
         if (card->own_bytes.valid)
             add_part(sheet, "this process", card->own_bytes, "through no framework that is known");
         add_card_totals(card, sheet);

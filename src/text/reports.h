@@ -21,4 +21,7 @@ void rc_report_statement(const rc_statement *statement, rc_sheet *sheet);
 /* RAM and each GPU against their limits, with nvidia-smi's figure taken apart. */
 void rc_report_standing(const rc_standing *standing, rc_sheet *sheet);
 
+/* Adds a note if the device has no memory of its own. */
+void rc_report_shared(const rc_gpu_usage *gpu, rc_sheet *sheet);
+
 #endif

@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include "gpu/nvml.h"
+#include "gpu/users.h"
 
 #include <string.h>
 
@@ -45,7 +46,10 @@ static int new_memory(rc_nvml_device device, rc_nvml_memory_v2 *out)
 static rc_card users(int64_t pid)
 {
     rc_card card = {0};
-    rc_nvml_find_users(NULL, pid, &card);
+    rc_array list = {0};
+    if (rc_nvml_list_users(NULL, &list) == RC_OK)
+        rc_users_find(&list, pid, &card);
+    rc_array_free(&list);
     return card;
 }
 
@@ -67,6 +71,82 @@ static void our_share_is_found_in_a_growing_list(void **state)
     assert_false(users(101).own_bytes.valid);
     processes[3].pid = 102;
     assert_false(users(102).own_bytes.valid);
+}
+
+static int list_clients(rc_nvml_device device, unsigned *count, void *out)
+{
+    (void)device;
+    const entry clients[] = {{.pid = 100, .bytes = 1}, {.pid = 500, .bytes = 70}};
+    *count = RC_COUNT(clients);
+    memcpy(out, clients, sizeof clients);
+    return 0;
+}
+
+static void a_client_of_the_multi_process_service_is_a_user_once(void **state)
+{
+    (void)state;
+    rc_nvml_substitute(&(rc_nvml_calls){
+        .processes = list_processes, .process_bytes = sizeof(entry), .clients = list_clients});
+    processes[0] = (entry){.pid = 100, .bytes = 30};
+    process_count = 1;
+    assert_known(users(100).own_bytes, 30);
+    assert_known(users(500).own_bytes, 70);
+}
+
+static int list_endlessly(rc_nvml_device device, unsigned *count, void *out)
+{
+    (void)device, (void)out;
+    ++*count;
+    return 7;
+}
+
+static void a_list_that_never_fits_is_unknown(void **state)
+{
+    (void)state;
+    rc_nvml_substitute(&(rc_nvml_calls){.processes = list_endlessly});
+    assert_int_equal(rc_nvml_list_users(NULL, &(rc_array){0}), RC_ERR_UNSUPPORTED);
+}
+
+static unsigned instances[] = {5, 5, 9}; /* a slice's handle points at its own */
+
+static int read_mig_mode(rc_nvml_device device, unsigned *current, unsigned *pending)
+{
+    *current = *pending = 1;
+    return device ? 2 : 0;
+}
+
+static int count_slots(rc_nvml_device device, unsigned *count)
+{
+    (void)device;
+    *count = RC_COUNT(instances);
+    return 0;
+}
+
+static int find_slice(rc_nvml_device device, unsigned slot, rc_nvml_device *out)
+{
+    (void)device;
+    *out = &instances[slot];
+    return 0;
+}
+
+static int read_instance(rc_nvml_device device, unsigned *out)
+{
+    *out = *(unsigned *)device;
+    return 0;
+}
+
+static void slices_that_share_memory_count_once(void **state)
+{
+    (void)state;
+    rc_nvml_substitute(&(rc_nvml_calls){.memory_v2 = new_memory,
+                                        .mig_mode = read_mig_mode,
+                                        .slice_slots = count_slots,
+                                        .slice = find_slice,
+                                        .slice_instance = read_instance});
+    rc_card card = {0};
+    rc_nvml_describe(NULL, &card);
+    assert_known(card.capacity_bytes, 2000);
+    assert_known(card.used_bytes, 700);
 }
 
 static void use_is_what_nvidia_smi_shows(void **state)
@@ -112,13 +192,16 @@ static void a_driver_without_the_calls_tells_nothing(void **state)
     assert_false(users(1).own_bytes.valid);
     assert_false(rc_nvml_load(NULL).busy_percent.valid);
     assert_false(rc_driver_read_load(0).busy_percent.valid);
-    assert_int_equal(rc_driver_card_users(0, &(rc_array){0}), RC_ERR_UNSUPPORTED);
-    assert_int_equal(rc_driver_list(&card, 1), 0);
+    assert_int_equal(rc_nvml_list_users(NULL, &(rc_array){0}), RC_ERR_UNSUPPORTED);
+    assert_true(rc_driver_list(&card, 1) == 0 || card.maker == RC_MAKER_AMD);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_client_of_the_multi_process_service_is_a_user_once),
+        cmocka_unit_test(a_list_that_never_fits_is_unknown),
+        cmocka_unit_test(slices_that_share_memory_count_once),
         cmocka_unit_test(our_share_is_found_in_a_growing_list),
         cmocka_unit_test(use_is_what_nvidia_smi_shows),
         cmocka_unit_test(a_load_is_a_percentage_or_unknown),

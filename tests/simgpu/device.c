@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int gpus, ordinals, visible[MAX_GPUS];
+static int gpus, slices, ordinals, visible[MAX_GPUS];
 static size_t capacity;
 
-static long setting(const char *name, long fallback, long low, long high)
+long sim_setting(const char *name, long fallback, long low, long high)
 {
     const char *text = getenv(name);
     if (!text || !*text)
@@ -25,8 +25,9 @@ static long setting(const char *name, long fallback, long low, long high)
 
 static void configure(void)
 {
-    gpus = setting("SIMGPU_DEVICES", 1, 0, MAX_GPUS);
-    capacity = setting("SIMGPU_MIB", 2048, 1, 1 << 20) * MIB;
+    gpus = sim_setting("SIMGPU_DEVICES", 1, 0, MAX_GPUS);
+    slices = sim_setting("SIMGPU_SLICES", 0, 0, gpus);
+    capacity = sim_setting("SIMGPU_MIB", 2048, 1, 1 << 20) * MIB;
 }
 
 static pthread_once_t configured = PTHREAD_ONCE_INIT;
@@ -41,6 +42,19 @@ size_t sim_capacity(void)
     return capacity;
 }
 
+int sim_slices(void)
+{
+    pthread_once(&configured, configure);
+    return slices;
+}
+int sim_is_slice(int gpu) { return gpu < sim_gpus() && gpu >= sim_gpus() - sim_slices(); }
+
+int sim_quirk(const char *word)
+{
+    const char *quirks = getenv("SIMGPU_QUIRKS");
+    return quirks && strstr(quirks, word);
+}
+
 void sim_uuid(int gpu, unsigned char out[16])
 {
     for (int i = 0; i < 16; i++)
@@ -51,19 +65,36 @@ void sim_uuid_text(int gpu, char out[41])
 {
     unsigned char id[16];
     sim_uuid(gpu, id);
-    out += sprintf(out, "GPU");
+    out += sprintf(out, sim_is_slice(gpu) ? "MIG" : "GPU");
     for (int i = 0; i < 16; i++)
         out +=
             sprintf(out, i == 0 || i == 4 || i == 6 || i == 8 || i == 10 ? "-%02x" : "%02x", id[i]);
 }
 
+/* The older name of a slice: MIG-<its card's UUID>/<GPU instance>/<compute instance>. */
+static int parse_old_slice(const char *text, size_t length)
+{
+    char card[41], name[80];
+    sim_uuid_text(SPLIT_CARD, card);
+    for (int gpu = sim_gpus() - sim_slices(); gpu < sim_gpus(); gpu++)
+        if ((size_t)sprintf(name, "MIG-%s/%d/0", card, gpu) == length &&
+            !memcmp(name, text, length))
+            return gpu;
+    return -1;
+}
+
+/* The whole cards, and the first slice of one that is split. */
+static int numbered(void) { return sim_gpus() - sim_slices() + (sim_slices() > 0); }
+
 /* One entry of CUDA_VISIBLE_DEVICES: an index, or a prefix of exactly one UUID. */
 static int parse_entry(const char *text, size_t length)
 {
-    if (strncmp(text, "GPU-", 4) != 0) {
+    if (strncmp(text, "MIG-GPU-", 8) == 0)
+        return parse_old_slice(text, length);
+    if (strncmp(text, "GPU-", 4) != 0 && strncmp(text, "MIG-", 4) != 0) {
         char *end;
         long index = strtol(text, &end, 10);
-        return end > text && index >= 0 && index < sim_gpus() ? index : -1;
+        return end > text && index >= 0 && index < numbered() ? index : -1;
     }
     int found = -1;
     for (int gpu = 0; gpu < sim_gpus(); gpu++) {
@@ -83,7 +114,7 @@ static void choose_visible(void)
 {
     const char *text = getenv("CUDA_VISIBLE_DEVICES");
     if (!text) {
-        for (; ordinals < sim_gpus(); ordinals++)
+        for (; ordinals < numbered(); ordinals++)
             visible[ordinals] = ordinals;
         return;
     }
@@ -131,6 +162,8 @@ int sim_attribute(int gpu, int attribute)
         [19] = 1,        [41] = 1,       [99] = 1,
         [102] = 1, /* host mapping, UVA, host register, VMM */
     };
+    if (attribute == 18)
+        return sim_quirk("unified"); /* integrated */
     if (attribute == 33)
         return gpu + 1; /* PCI bus */
     return attribute >= 0 && attribute < (int)(sizeof table / sizeof *table) ? table[attribute] : 0;

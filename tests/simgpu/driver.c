@@ -43,9 +43,16 @@ int cuDeviceGetName(char *out, int size, int ordinal)
 }
 int cuDeviceGetUuid(unsigned char *out, int ordinal)
 {
+    sim_uuid(sim_is_slice(sim_gpu(ordinal)) ? SPLIT_CARD : sim_gpu(ordinal), out);
+    return check(ordinal);
+}
+#ifndef WITHOUT_V2
+int cuDeviceGetUuid_v2(unsigned char *out, int ordinal)
+{
     sim_uuid(sim_gpu(ordinal), out);
     return check(ordinal);
 }
+#endif
 int cuDeviceTotalMem_v2(size_t *bytes, int ordinal)
 {
     *bytes = sim_capacity();
@@ -84,7 +91,6 @@ int cuCtxSetCurrent(intptr_t context)
     sim_current = context ? context - 1 : 0;
     return OK;
 }
-ALIAS(cuDeviceGetUuid_v2, cuDeviceGetUuid)
 NOOP(cuDevicePrimaryCtxRelease_v2)
 NOOP(cuCtxSynchronize)
 

@@ -7,6 +7,7 @@
 
 #define MIB ((size_t)1 << 20)
 #define MAX_GPUS 16
+#define SPLIT_CARD MAX_GPUS /* as a gpu: the card that the slices are cut from */
 #define MAX_PROCS 128
 #define CONTEXT_BYTES (128 * MIB)
 #define GRANULE (2 * MIB)
@@ -36,6 +37,10 @@ int sim_gpus(void);
 size_t sim_capacity(void);
 int sim_ordinals(void);
 int sim_gpu(int ordinal); /* -1 if there is none */
+int sim_slices(void);     /* how many of the last devices are MIG slices of one card */
+int sim_is_slice(int gpu);
+int sim_quirk(const char *word); /* whether SIMGPU_QUIRKS has it */
+long sim_setting(const char *name, long fallback, long low, long high);
 void sim_uuid(int gpu, unsigned char out[16]);
 void sim_uuid_text(int gpu, char out[41]);
 int sim_attribute(int gpu, int attribute);

@@ -119,16 +119,14 @@ def _other_processes() -> Iterator[Finding]:
         if capacity is None or used is None:
             continue
         # Where the driver doesn't list us, our context may be among the rest.
-        others = used - (own if own is not None else held + _CONTEXT_MOST_BYTES * bool(held))
+        known = own is not None or held is None
+        others = used - ((own or 0) if known else (held or 0) + _CONTEXT_MOST_BYTES)
         if others >= min(1024 * MIB, capacity // 10):
-            who = (
-                f"; the most, {_process_name(pid)}" if pid and (own is not None or not held) else ""
-            )
+            who = f"; the most, {_process_name(pid)}" if pid and known else ""
             advice = (
                 f"Other processes hold this on {title}{who}. Shut down the notebooks that you "
                 "have finished with, or choose another card with CUDA_VISIBLE_DEVICES."
             )
-            known = own is not None or not held
             yield Finding("other-process", "", 0, others if known else None, advice)
 
 

@@ -81,8 +81,10 @@ def largest_in(namespace: dict[str, Any], n: int, caller: FrameType | None = Non
     result = Top(row for row in rows[:n] if row.host or row.gpu)
     result.garbage, result.shared = Size(*garbage[1:]), Size(*shared[1:])
     live = sum(gpu.end for gpu in now.gpus.values())
+    # Whether such a GPU's tensors count as the process's RAM too is up to the system.
+    mixed = any(gpu.shares_ram and gpu.end for gpu in now.gpus.values())
     result.unattributed = Size(
-        None if now.host.end is None else max(0, now.host.end - found_host),
+        None if now.host.end is None or mixed else max(0, now.host.end - found_host),
         max(0, live - found_gpu),
     )
     return result

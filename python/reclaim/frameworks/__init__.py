@@ -13,8 +13,11 @@ from reclaim.frameworks.arrow import Arrow
 from reclaim.frameworks.matplotlib import Matplotlib
 from reclaim.frameworks.numpy import NumPy
 from reclaim.frameworks.pytorch import PyTorch
+from reclaim.frameworks.pytorch.mps import Mps
 
-_ADAPTERS = {adapter.module: adapter for adapter in (PyTorch(), NumPy(), Arrow(), Matplotlib())}
+_ADAPTERS = {
+    adapter.module: adapter for adapter in (PyTorch(), Mps(), NumPy(), Arrow(), Matplotlib())
+}
 _gated: set[str] | None = None  # the libraries that the guard has hooked; None while it is off
 
 

@@ -1,30 +1,13 @@
 """The executable's GPU figures."""
 
-import os
 import re
 from pathlib import Path
 
 import pytest
+from machines import CUDA, holding, simulated
 
 from harness import MIB
-from running import Island, program, reclaim, run, started
-
-simulated = pytest.mark.skipif(
-    os.environ.get("RECLAIM_TEST_GPU") == "real", reason="it sets what the driver says"
-)
-
-# The driver's own interface, which starts in a fraction of PyTorch's time.
-CUDA = """
-    import ctypes
-    def hold(mib):
-        cuda, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
-        assert cuda.cuInit(0) == cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
-        assert cuda.cuCtxSetCurrent(context) == 0
-        # Places for the fields of CUmemAllocationProp: pinned memory, on device 0.
-        place = (ctypes.c_int * 8)(1, 0, 1, 0)
-        size, handle = ctypes.c_size_t(mib * MIB), ctypes.c_uint64()
-        assert cuda.cuMemCreate(ctypes.byref(handle), size, place, ctypes.c_uint64(0)) == 0
-"""
+from running import Island, program, reclaim, run
 
 
 @pytest.fixture(autouse=True)
@@ -34,9 +17,7 @@ def here(tmp_path, monkeypatch):
 
 @pytest.fixture
 def stranger(gpu_env):
-    code = CUDA + "    hold(700); print(flush=True); input()"
-    with started(program(code), env={**os.environ, **gpu_env}) as process:
-        assert process.stdout.readline(), process.stderr.read()
+    with holding(700, gpu_env) as process:
         yield process
 
 

@@ -142,8 +142,10 @@ class PyTorch(Adapter):
         context = _core.Scope().end()["gpus"].get(ordinal, {}).get("other")
         return min(int(total * self._fraction(ordinal)), total - (context or 0))
 
-    def share_of(self, ordinal: int, headroom: float) -> int:
+    def share_of(self, ordinal: int, headroom: float) -> int | None:
         """The most that tensors may take on a device if `headroom` of its limit is to stay free."""
+        if ordinal not in self.devices():  # asking would create a context
+            return None
         cuda = self.library.cuda
         free, total = cuda.mem_get_info(ordinal)
         reachable = free + self._counters(ordinal)[1]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from reclaim import _core
 from reclaim._explain.spelling import is_identifier, overrides
 from reclaim.frameworks.adapter import HOST, Inspector
+from reclaim.frameworks.pytorch import mps
 
 if TYPE_CHECKING:
     from reclaim._explain.findings import Finding
@@ -47,6 +48,7 @@ class TorchInspector(Inspector):
         frame = getattr(sys.modules.get("torch.utils.checkpoint"), "_CheckpointFrame", None)
         self._frames = [frame] if frame else []
         self._older = baseline or {}
+        self._metal = mps.Buffers(only_newer=baseline is not None)
         self._blocks = adapter.live_blocks()
         self._shared: dict[int, int] = {}  # the address of each copy-on-write storage
         self._fields: dict[int, dict[str, Any]] = {}
@@ -200,12 +202,14 @@ class TorchInspector(Inspector):
             return []
         device, size = self._storage.device.__get__(value), self._storage.nbytes(value)
         try:
-            known = device.type in ("cpu", "cuda")
+            known = device.type in ("cpu", "cuda", mps.DEVICE_TYPE)
             address = known and (self._shared.get(id(value)) or self._storage.data_ptr(value))
         except RuntimeError:  # a subclass that only wraps other tensors
             return []
         if not address or not size:
             return []
+        if device.type == mps.DEVICE_TYPE:
+            return self._metal.buffers(address, size)
         if device.type == "cpu":
             return [(HOST, address, size)]
         size = self._blocks.get(address, -(-size // _BLOCK_BYTES) * _BLOCK_BYTES)
