@@ -158,6 +158,8 @@ _Path: TypeAlias = tuple[int, list[Any]]
 class Pages:
     """Which of this process's pages are resident now. Raises OSError where that is not told."""
 
+    @staticmethod
+    def are_told() -> bool: ...
     def growth(self) -> int:
         """The bytes on pages that have become resident since."""
 

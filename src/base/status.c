@@ -44,6 +44,8 @@ rc_status rc_status_from_errno(int error)
     case EACCES:
     case EPERM:
         return RC_ERR_DENIED;
+    case ENOSYS:
+        return RC_ERR_UNSUPPORTED;
     default:
         return RC_ERR_IO;
     }

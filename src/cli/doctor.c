@@ -44,6 +44,7 @@ static void spike(void)
     for (size_t at = 0; block && at < SPIKE_BYTES; at += rc_os_page_bytes())
         block[at] = 1;
     free((void *)block);
+    rc_os_trim_heap(); /* or the next one may find its pages resident already */
 }
 
 /* Whether the scope saw a spike that was over before it ended, by the kernel's counter. */
@@ -86,13 +87,18 @@ static void check_peaks(rc_sheet *sheet, rc_process *self)
 static void check_trees(rc_sheet *sheet, rc_process *self)
 {
     uint64_t others_bytes[RC_PAGES_KINDS];
-    if (rc_os_process_walk(self, others_bytes) == RC_OK)
+    rc_array pids = {0};
+    if (rc_os_processes_list(&pids) != RC_OK)
+        add(sheet, "RAM, several processes", MISSING, "mount a new one: unshare --mount-proc",
+            "/proc is another pid namespace's, so run and watch can't work");
+    else if (rc_os_process_walk(self, others_bytes) == RC_OK)
         add(sheet, "RAM, several processes", SAMPLED,
             "give each process or rank its own reclaim run",
             "shared pages count once; the kernel keeps no peak for their sum");
     else
         add(sheet, "RAM, several processes", MISSING, LEAVE_SANDBOX,
-            "/proc/PID/smaps can't be read, so pages that a fork copies are not counted");
+            "shared pages can't be told, so those that a fork copies are not counted");
+    rc_array_free(&pids);
 
     rc_os_limit limit;
     rc_os_read_limit("", &limit);

@@ -184,12 +184,23 @@ static bool choose_process(const rc_call *call, rc_watch *watch)
     return status == RC_OK;
 }
 
+/* Or else it would seem that no process is running. */
+static bool sees_processes(void)
+{
+    rc_array pids = {0};
+    rc_status status = rc_os_processes_list(&pids);
+    rc_array_free(&pids);
+    if (status != RC_OK)
+        rc_say("can't list processes: %s. See reclaim doctor.", rc_status_text(status));
+    return status == RC_OK;
+}
+
 int rc_watch_main(const rc_call *call)
 {
     static rc_watch watch; /* it lasts as long as the process */
     const char *log = rc_call_value(call, "log");
     rc_reading interval_ns = RC_UNKNOWN;
-    if (!rc_call_duration(call, "interval", &interval_ns) ||
+    if (!rc_call_duration(call, "interval", &interval_ns) || !sees_processes() ||
         (call->operands[0] && !choose_process(call, &watch)) || !rc_rows_open(&watch.rows, log))
         return RC_EXIT_USAGE;
     bool live = !rc_call_value(call, "once") &&

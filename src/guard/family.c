@@ -19,7 +19,7 @@ uint64_t rc_family_measure(void)
 {
     rc_os_children children;
     rc_os_read_children("", rc_os_pid(), UINT64_MAX, &children);
-    return children.own_bytes.value;
+    return children.own_bytes.valid ? children.own_bytes.value : children.least_bytes;
 }
 
 static member *members_of(const rc_family *family)

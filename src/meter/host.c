@@ -36,17 +36,25 @@ static bool read_counter(bool restart, rc_host_stretch *out)
     return true;
 }
 
+/* A counter that is never restarted still tells of a stretch in which it rose. */
+static uint64_t new_record(rc_reading peak_bytes)
+{
+    static rc_reading last_bytes;
+    bool rose = last_bytes.valid && peak_bytes.value > last_bytes.value;
+    last_bytes = peak_bytes;
+    return rose ? peak_bytes.value : 0;
+}
+
 rc_host_stretch rc_host_read(bool restart)
 {
     rc_host_stretch out = {0};
     if (!rc_host_is_sampled() && read_counter(restart, &out))
         return out;
     method = SAMPLED;
-    if (restart)
+    if (rc_os_read_memory(&out.now) == RC_OK && restart)
         rc_sampler_start();
-    rc_os_read_memory(&out.now);
-    out.peak =
-        (rc_highwater){rc_max(rc_sampler_take(), out.now.resident_bytes.value), RC_NO_CEILING};
+    uint64_t seen_bytes = rc_max(rc_sampler_take(), out.now.resident_bytes.value);
+    out.peak = (rc_highwater){rc_max(seen_bytes, new_record(out.now.peak_bytes)), RC_NO_CEILING};
     return out;
 }
 

@@ -114,7 +114,7 @@ bool rc_member_refresh(rc_member *member, uint64_t *doubt_bytes)
     member->top_is_exact = false;
     if (is_there)
         take_counter(member, &memory);
-    member->top_is_exact |= now->faults == before.faults;
+    member->top_is_exact |= now->faults && now->faults == before.faults; /* if they are counted */
     return true;
 }
 

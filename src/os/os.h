@@ -101,6 +101,7 @@ typedef struct {
     uint64_t count;          /* living descendants */
     uint64_t resident_bytes; /* their resident sizes added up, shared pages many times over */
     rc_reading own_bytes;    /* what they add to the parent's RAM, shared pages once */
+    uint64_t least_bytes;    /* where the system won't tell that: what they add for certain */
 } rc_os_children;
 
 /* Finding `own_bytes` walks every page table of the family. It is left unknown if that would take

@@ -70,7 +70,7 @@ static void add_gpu(const rc_gpu_usage *gpu, const rc_card *card, rc_sheet *shee
 
 static void add_methods(const rc_standing *standing, rc_sheet *sheet)
 {
-    if (standing->host_sampled)
+    if (standing->host_sampled && standing->now.host.valid)
         rc_sheet_note(sheet, "RAM peaks", "sampled, so a short spike may be missed");
     else if (standing->now.host.valid)
         rc_sheet_note(sheet, "RAM peaks", "exact to within %s",

@@ -6,6 +6,7 @@ enum {
     PIECE_BYTES = 256,
     BYTES_PER_STEP = 32,
     PROBE_STEPS = 200, /* asking the kernel about one page */
+    BLIND_SAMPLES = 8,
     MOST_SCATTERED_ITEMS = 4096,
     WORD_BYTES = sizeof(uint64_t),
     LANES = 4,
@@ -41,13 +42,20 @@ static void add_all(rc_digest *digest, const char *bytes, size_t count)
     }
 }
 
+/* Where the system doesn't tell which pages are resident, reading one may make it so, and under
+ * gVisor 2 MiB around it. */
+static size_t count_samples(rc_digest *digest)
+{
+    if (!digest->tried_pages)
+        rc_os_pages_open(&digest->pages);
+    digest->tried_pages = true;
+    return digest->pages ? RC_DIGEST_SAMPLES : BLIND_SAMPLES;
+}
+
 /* A page that was never written is taken for zeros and left unread, so that it stays untouched. */
 static void add_piece(rc_digest *digest, const char *bytes, size_t count)
 {
     static const char zeros[PIECE_BYTES];
-    if (!digest->tried_pages)
-        rc_os_pages_open(&digest->pages);
-    digest->tried_pages = true;
     size_t page_bytes = rc_os_page_bytes();
     count = rc_min(rc_min(count, PIECE_BYTES), page_bytes - (uintptr_t)bytes % page_bytes);
     bool resident = true;
@@ -66,8 +74,9 @@ void rc_digest_bytes(rc_digest *digest, const void *bytes, size_t count)
     }
     digest->partial = true;
     size_t pieces = count / PIECE_BYTES;
-    for (size_t i = 0; i < RC_DIGEST_SAMPLES; i++) {
-        size_t at = rc_sample_at(i, RC_DIGEST_SAMPLES, pieces) * PIECE_BYTES;
+    size_t samples = count_samples(digest);
+    for (size_t i = 0; i < samples; i++) {
+        size_t at = rc_sample_at(i, samples, pieces) * PIECE_BYTES;
         add_piece(digest, (const char *)bytes + at, PIECE_BYTES);
     }
     const char *last = (const char *)bytes + count - 1;
@@ -113,7 +122,7 @@ void rc_digest_strided(rc_digest *digest, const rc_strided *array)
         return;
     }
     bool large = span_bytes >= RC_DIGEST_WHOLE_BYTES;
-    size_t samples = rc_min(count, large ? RC_DIGEST_SAMPLES : MOST_SCATTERED_ITEMS);
+    size_t samples = rc_min(count, large ? count_samples(digest) : MOST_SCATTERED_ITEMS);
     digest->partial |= large || samples < count;
     digest->work += 2 * samples;
     for (size_t i = 0; i < samples; i++) {

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
-from reclaim._core import Sheet, size_text
+from reclaim._core import Pages, Sheet, size_text
 from reclaim._errors import whole_number
 from reclaim._explain.survey import FOLD_ALL, MIB, Survey, callers_namespace
 from reclaim._measure import measure
@@ -38,6 +38,7 @@ class Top(Rows[Holder]):
     shared: Size  # objects that libraries or native code hold too, which no name frees
     garbage: Size  # objects that only wait for the collector
     unattributed: Size  # the rest of the resident size, and of the GPUs' live bytes
+    resident: bool  # False where the system can't tell, and sizes in RAM are as allocated
 
     def add_rows(self, sheet: Sheet, heading: str) -> None:
         rows = [row for row in self if row.host >= _LEAST_PRINTED or row.gpu]
@@ -47,6 +48,8 @@ class Top(Rows[Holder]):
             sheet.title("No name holds 0.1 MiB by itself.")
         if any(len(row.names) > 1 for row in rows):
             sheet.note("a + b", "shared, and freed only once all of them are gone")
+        if rows and not self.resident:
+            sheet.note("RAM", "as allocated: this system doesn't tell which pages were touched")
 
     def _fill(self, sheet: Sheet) -> None:
         self.add_rows(sheet, "deleting")
@@ -79,12 +82,14 @@ def largest_in(namespace: dict[str, Any], n: int, caller: FrameType | None = Non
 
     rows.sort(key=lambda row: -row.host - row.gpu)
     result = Top(row for row in rows[:n] if row.host or row.gpu)
+    result.resident = Pages.are_told()
     result.garbage, result.shared = Size(*garbage[1:]), Size(*shared[1:])
     live = sum(gpu.end for gpu in now.gpus.values())
     # Whether such a GPU's tensors count as the process's RAM too is up to the system.
     mixed = any(gpu.shares_ram and gpu.end for gpu in now.gpus.values())
+    unknown = mixed or not result.resident
     result.unattributed = Size(
-        None if now.host.end is None or mixed else max(0, now.host.end - found_host),
+        None if now.host.end is None or unknown else max(0, now.host.end - found_host),
         max(0, live - found_gpu),
     )
     return result

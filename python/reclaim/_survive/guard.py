@@ -51,7 +51,7 @@ def apply(setting: Setting | None, thread: int | None = None) -> None:
             nudged = thread if stop.listen(True) else 0
             _core.guard_start(0 if setting == "auto" else setting, root, nudged)
         except OSError:
-            raise UsageError("there can be no guard here: /proc doesn't tell RssAnon.") from None
+            raise UsageError("there can be no guard here: RAM in use can't be read.") from None
         stop.start_afresh()
         frameworks.gate_allocators(True)
     _setting, _thread = setting, thread

@@ -30,7 +30,16 @@ static PyObject *pages_growth(PyObject *self, PyObject *Py_UNUSED(none))
     return status == RC_OK ? PyLong_FromUnsignedLongLong(bytes) : rc_ext_raise(status);
 }
 
+static PyObject *pages_are_told(PyObject *Py_UNUSED(type), PyObject *Py_UNUSED(none))
+{
+    rc_os_pages *reader;
+    rc_status status = rc_os_pages_open(&reader);
+    rc_os_pages_close(reader);
+    return PyBool_FromLong(status == RC_OK);
+}
+
 static PyMethodDef pages_methods[] = {
+    {"are_told", pages_are_told, METH_NOARGS | METH_STATIC, NULL},
     {"growth", pages_growth, METH_NOARGS, NULL},
     {0},
 };

@@ -2,6 +2,7 @@
 #include "os/guard.h"
 #include "os/linux/procfs.h"
 #include "os/os.h"
+#include "os/processes.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -13,6 +14,8 @@ enum { WALK_NS_PER_MIB = 10000 };
 typedef struct {
     int64_t pid;
     rc_procfs_stat stat;
+    size_t program;         /* the place in the family of the one that started its program */
+    uint64_t largest_bytes; /* of that program's processes */
 } process;
 
 static rc_status list_processes(const char *root, rc_buffer *text, rc_buffer *processes)
@@ -76,6 +79,37 @@ static rc_reading own_bytes(const char *root, const process *family, size_t coun
     return rc_reading_excess(rest, rc_procfs_field(rc_buffer_text(text), "RssShmem"));
 }
 
+static uint64_t anonymous_bytes(int64_t pid, bool *forked)
+{
+    rc_process_state state;
+    if (rc_os_process_look(pid, &state) != RC_OK)
+        return 0;
+    rc_process followed = rc_os_process_follow(&state);
+    rc_process_memory memory = {0};
+    rc_os_process_memory(&followed, &memory);
+    rc_os_process_let_go(&followed);
+    *forked = state.forked;
+    return memory.bytes[RC_PAGES_ANONYMOUS];
+}
+
+/* Only forks share anonymous pages. So each program adds what its largest process has. */
+static uint64_t least_bytes(process *family, size_t count)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool forked = true;
+        uint64_t own = anonymous_bytes(family[i].pid, &forked);
+        family[i].program = i;
+        for (size_t parent = 0; forked && parent < i; parent++)
+            if (family[parent].pid == family[i].stat.parent)
+                family[i].program = family[parent].program;
+        uint64_t *largest_bytes = &family[family[i].program].largest_bytes;
+        bytes += i > 0 ? rc_excess(own, *largest_bytes) : 0;
+        *largest_bytes = rc_max(*largest_bytes, own);
+    }
+    return bytes;
+}
+
 rc_status rc_os_read_children(const char *root, int64_t pid, uint64_t budget_ns,
                               rc_os_children *out)
 {
@@ -84,6 +118,8 @@ rc_status rc_os_read_children(const char *root, int64_t pid, uint64_t budget_ns,
         return RC_OK;
 
     out->own_bytes = RC_UNKNOWN;
+    if (!*root && !rc_procfs_has_our_ids())
+        return RC_ERR_UNSUPPORTED;
     rc_buffer text = {0};
     rc_buffer processes = {0};
     rc_status status = list_processes(root, &text, &processes);
@@ -100,10 +136,13 @@ rc_status rc_os_read_children(const char *root, int64_t pid, uint64_t budget_ns,
         out->resident_bytes += family[i].stat.resident_pages * rc_os_page_bytes();
     }
     uint64_t walked = out->resident_bytes + family[0].stat.resident_pages * rc_os_page_bytes();
-    if (out->count == 0)
+    if (out->count == 0) {
         out->own_bytes = rc_known(0);
-    else if (walked / RC_MIB * WALK_NS_PER_MIB <= budget_ns)
+    } else if (walked / RC_MIB * WALK_NS_PER_MIB <= budget_ns) {
         out->own_bytes = own_bytes(root, family, count, &text);
+        if (!out->own_bytes.valid && !*root)
+            out->least_bytes = least_bytes(family, count);
+    }
 cleanup:
     rc_buffer_free(&processes);
     rc_buffer_free(&text);

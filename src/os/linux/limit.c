@@ -3,6 +3,7 @@
 #include "os/os.h"
 
 #include <string.h>
+#include <sys/sysinfo.h>
 
 typedef struct {
     const char *controller; /* as named in /proc/self/cgroup and in the mount's options */
@@ -183,6 +184,9 @@ void rc_os_read_limit(const char *root, rc_os_limit *out)
         .limit_bytes = rc_procfs_field(rc_buffer_text(&text), "MemTotal"),
         .available_bytes = rc_procfs_field(rc_buffer_text(&text), "MemAvailable"),
     };
+    struct sysinfo machine; /* for a /proc that has only the processes */
+    if (!out->limit_bytes.valid && !*root && sysinfo(&machine) == 0 && machine.totalram)
+        out->limit_bytes = rc_known((uint64_t)machine.totalram * machine.mem_unit);
     apply_cgroups(root, &text, out);
     rc_buffer_free(&text);
     if (rc_shortages() != shortages) /* the file that was not read may have had the tightest */

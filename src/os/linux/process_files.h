@@ -8,6 +8,9 @@
 /* A descriptor for reading, or -1. */
 int rc_process_open(int64_t pid, const char *name);
 
+/* The same for a file on memory, which is not to be kept open. */
+int rc_process_open_memory(int64_t pid, const char *name);
+
 /* Reads as much as fits, in one call. `kept` is NULL, or where the descriptor stays for the next
  * time: -1 at first, and still so afterwards if descriptors are scarce. */
 rc_status rc_process_read(int64_t pid, const char *name, int *kept, char *text, size_t room);

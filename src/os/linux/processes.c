@@ -36,7 +36,8 @@ enum {
 
 enum {
     FORKED_FLAG = 0x40, /* PF_FORKNOEXEC */
-    STAT_BYTES = 1200   /* 52 fields of 20 digits, and a name */
+    AUXILIARY_WORDS = 64,
+    STAT_BYTES = 1200 /* 52 fields of 20 digits, and a name */
 };
 
 #define FIRST_PID_NAMESPACE 0xEFFFFFFCU
@@ -44,8 +45,20 @@ enum {
 int rc_process_open(int64_t pid, const char *name)
 {
     char path[96];
-    (void)snprintf(path, sizeof path, "/proc/%lld/%s", (long long)pid, name);
+    if (rc_procfs_has_our_ids()) {
+        (void)snprintf(path, sizeof path, "/proc/%lld/%s", (long long)pid, name);
+    } else if (pid == rc_os_pid()) {
+        (void)snprintf(path, sizeof path, "/proc/self/%s", name);
+    } else {
+        errno = ENOSYS;
+        return -1;
+    }
     return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+int rc_process_open_memory(int64_t pid, const char *name)
+{
+    return pid == rc_os_pid() ? rc_procfs_open_own(name, O_RDONLY) : rc_process_open(pid, name);
 }
 
 rc_status rc_process_read(int64_t pid, const char *name, int *kept, char *text, size_t room)
@@ -82,6 +95,25 @@ static void fill_state(const uint64_t *fields, char letter, rc_process_state *ou
     out->rough_resident_bytes = fields[RESIDENT] * rc_os_page_bytes();
 }
 
+/* What the loader was told differs with each start of a program, as addresses are random. */
+static uint64_t mark_of_program(int64_t pid)
+{
+    uint64_t words[AUXILIARY_WORDS] = {0};
+    uint64_t mark = 0;
+    if (rc_process_read(pid, "auxv", NULL, (char *)words, sizeof words) == RC_OK)
+        for (size_t i = 0; i < AUXILIARY_WORDS; i++)
+            mark = mark * 31 + words[i];
+    return mark;
+}
+
+/* gVisor counts no faults, and tells neither of forks nor of new programs. */
+static void fill_sandboxed_state(rc_process_state *state)
+{
+    state->program = mark_of_program(state->pid);
+    state->forked = state->program && state->program == mark_of_program(state->parent);
+    state->may_have_had_child = true;
+}
+
 static rc_status read_state(int64_t pid, int *kept, rc_process_state *out)
 {
     char text[STAT_BYTES];
@@ -100,6 +132,8 @@ static rc_status read_state(int64_t pid, int *kept, rc_process_state *out)
     for (int i = STATE + 1; i < FIELDS && *rest == ' '; i++)
         fields[i] = strtoull(rest, &rest, 10);
     fill_state(fields, letter, out);
+    if (out->virtual_bytes && !out->faults && !out->forked && !out->program)
+        fill_sandboxed_state(out);
     return fields[EXIT_SIGNAL] == UINT64_MAX ? RC_ERR_GONE : RC_OK; /* -1 marks a thread */
 }
 
@@ -137,6 +171,8 @@ rc_status rc_os_process_refresh(rc_process *process)
         return status;
     if (now.start_ticks != process->state.start_ticks)
         return RC_ERR_GONE;
+    /* A fork stays one when its parent ends, or starts another program. */
+    now.forked |= !now.faults && process->state.forked && now.program == process->state.program;
     process->state = now;
     return RC_OK;
 }
@@ -178,7 +214,7 @@ static rc_status add_pid(const char *name, void *pids)
 
 rc_status rc_os_processes_list(rc_array *pids)
 {
-    return rc_os_folder_list("/proc", add_pid, pids);
+    return rc_procfs_has_our_ids() ? rc_os_folder_list("/proc", add_pid, pids) : RC_ERR_UNSUPPORTED;
 }
 
 rc_reading rc_os_newest_pid(void)

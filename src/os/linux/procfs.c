@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -140,4 +141,27 @@ rc_status rc_procfs_parse_stat(const char *text, rc_procfs_stat *out)
         return RC_ERR_PARSE;
     *out = (rc_procfs_stat){(int64_t)parent.value, *state == 'Z' || *state == 'X', resident.value};
     return RC_OK;
+}
+
+bool rc_procfs_has_our_ids(void)
+{
+    static _Atomic pid_t proven_in;
+    pid_t pid = getpid();
+    char target[16] = "";
+    if (proven_in != pid && readlink("/proc/self", target, sizeof target - 1) > 0 &&
+        strtol(target, NULL, 10) == pid)
+        proven_in = pid;
+    return proven_in == pid;
+}
+
+int rc_procfs_open_own(const char *name, int flags)
+{
+    static const char *const folders[] = {"thread-self", "self"}; /* the first came in Linux 3.17 */
+    int fd = -1;
+    for (size_t i = 0; i < RC_COUNT(folders) && fd < 0; i++) {
+        char path[64];
+        (void)snprintf(path, sizeof path, "/proc/%s/%s", folders[i], name);
+        fd = open(path, flags | O_CLOEXEC);
+    }
+    return fd;
 }

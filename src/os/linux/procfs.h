@@ -35,4 +35,12 @@ typedef struct {
 /* Parses /proc/PID/stat. */
 rc_status rc_procfs_parse_stat(const char *text, rc_procfs_stat *out);
 
+/* False if /proc is missing, or is that of another pid namespace, where ids mean other processes.
+ */
+bool rc_procfs_has_our_ids(void);
+
+/* Opens one of this process's files on memory. Those of /proc/self are empty once the first thread
+ * has ended, so it is the calling thread's: don't keep it. */
+int rc_procfs_open_own(const char *name, int flags);
+
 #endif

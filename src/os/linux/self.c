@@ -4,6 +4,7 @@
 #include "os/spikes.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -12,7 +13,7 @@
 
 /* A file that stays open, since opening it costs more than using it. */
 typedef struct {
-    const char *path;
+    const char *name;
     int flags;
     int fd;
     int64_t owner; /* 0 while closed */
@@ -20,9 +21,20 @@ typedef struct {
     ino_t inode;
 } kept_file;
 
-static kept_file status_file = {.path = "/proc/self/status", .flags = O_RDONLY};
-static kept_file statm_file = {.path = "/proc/self/statm", .flags = O_RDONLY};
-static kept_file clear_refs_file = {.path = "/proc/self/clear_refs", .flags = O_WRONLY};
+static kept_file status_file = {.name = "status", .flags = O_RDONLY};
+static kept_file statm_file = {.name = "statm", .flags = O_RDONLY};
+static kept_file clear_refs_file = {.name = "clear_refs", .flags = O_WRONLY};
+
+/* The files of /proc/self are then empty, and those of a thread last only as long as it does. */
+static bool first_thread_ended;
+
+static int open_anew(const kept_file *file)
+{
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/self/%s", file->name);
+    return first_thread_ended ? rc_procfs_open_own(file->name, file->flags)
+                              : open(path, file->flags | O_CLOEXEC);
+}
 
 /* The program may have closed our descriptor and opened a file of its own under that number, and
  * after a fork ours describes the parent. Either way it is opened anew. */
@@ -32,12 +44,12 @@ static int descriptor(kept_file *file)
     int64_t pid = rc_os_pid();
     if (file->owner && fstat(file->fd, &info) == 0 && info.st_dev == file->device &&
         info.st_ino == file->inode) {
-        if (file->owner == pid)
+        if (file->owner == pid && !first_thread_ended)
             return file->fd;
         close(file->fd);
     }
     file->owner = 0;
-    file->fd = open(file->path, file->flags | O_CLOEXEC);
+    file->fd = open_anew(file);
     if (file->fd < 0)
         return -1;
     if (fstat(file->fd, &info) != 0) {
@@ -76,7 +88,7 @@ static uint64_t tolerance_bytes(rc_reading threads)
     return pages * rc_os_page_bytes();
 }
 
-rc_status rc_os_read_memory(rc_os_memory *out)
+static rc_status read_status(rc_os_memory *out)
 {
     static rc_buffer text; /* kept, so that a reading allocates nothing */
     *out = (rc_os_memory){0};
@@ -91,10 +103,35 @@ rc_status rc_os_read_memory(rc_os_memory *out)
     return out->resident_bytes.valid ? RC_OK : RC_ERR_PARSE;
 }
 
-static uint64_t page_faults(void)
+static rc_status read_counters(rc_os_memory *out)
+{
+    rc_status status = read_status(out);
+    if (status != RC_ERR_PARSE || first_thread_ended)
+        return status;
+    first_thread_ended = true;
+    return read_status(out);
+}
+
+static struct rusage own_usage(void)
 {
     struct rusage usage = {0};
     getrusage(RUSAGE_SELF, &usage);
+    return usage;
+}
+
+rc_status rc_os_read_memory(rc_os_memory *out)
+{
+    rc_status status = read_counters(out);
+    if (status == RC_OK && !out->peak_bytes.valid) { /* gVisor tells it only in this way */
+        uint64_t bytes = (uint64_t)own_usage().ru_maxrss * RC_KIB;
+        out->peak_bytes = (rc_reading){bytes, bytes > 0};
+    }
+    return status;
+}
+
+static uint64_t page_faults(void)
+{
+    struct rusage usage = own_usage();
     return (uint64_t)usage.ru_minflt + (uint64_t)usage.ru_majflt;
 }
 
@@ -116,7 +153,7 @@ rc_status rc_os_restart_peak(rc_os_memory *out, uint64_t *ceiling_bytes)
     int fd = descriptor(&clear_refs_file);
     rc_os_spikes_connect();
     uint64_t faults = page_faults();
-    rc_status status = rc_os_read_memory(out);
+    rc_status status = read_counters(out);
     if (status != RC_OK)
         return status;
     rc_os_spikes_post(out->peak_bytes.value);

@@ -1,10 +1,15 @@
 /* Each allocator is asked by name at run time, as any of them may come by LD_PRELOAD. */
 #include "os/use.h"
 
+#include "os/linux/mappings.h"
 #include "os/linux/procfs.h"
 #include "os/os.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
+
+/* Above what any allocator caches for a thread, and below what glibc would map by itself. */
+enum { PROBE_BYTES = 48 << 10, PROBES = 3 };
 
 /* glibc's two structures have ten counters each. The old one's wrap at 4 GiB. */
 enum { IN_OWN_MAPPINGS = 4, IN_ARENAS = 7, COUNTERS = 10 };
@@ -31,10 +36,12 @@ static rc_reading ask_glibc(void)
     return rc_known((uint64_t)info.counters[IN_ARENAS] + info.counters[IN_OWN_MAPPINGS]);
 }
 
-static rc_reading ask_jemalloc(rc_os_function call)
+static rc_reading ask_jemalloc(void)
 {
-    int (*control)(const char *, void *, size_t *, void *, size_t) =
-        (int (*)(const char *, void *, size_t *, void *, size_t))call;
+    typedef int (*mallctl)(const char *, void *, size_t *, void *, size_t);
+    mallctl control = (mallctl)rc_os_library_symbol(RTLD_DEFAULT, "mallctl");
+    if (!control)
+        return RC_UNKNOWN;
     uint64_t epoch = 1; /* writing it refreshes the statistics */
     size_t bytes = 0;
     size_t size = sizeof bytes;
@@ -43,20 +50,42 @@ static rc_reading ask_jemalloc(rc_os_function call)
     return control("stats.allocated", &bytes, &size, NULL, 0) == 0 ? rc_known(bytes) : RC_UNKNOWN;
 }
 
-static rc_reading ask_tcmalloc(rc_os_function call)
+static rc_reading ask_tcmalloc(void)
 {
+    rc_os_function call = rc_os_library_symbol(RTLD_DEFAULT, "MallocExtension_GetNumericProperty");
     size_t bytes = 0;
-    int known = ((int (*)(const char *, size_t *))call)("generic.current_allocated_bytes", &bytes);
+    bool known =
+        call && ((int (*)(const char *, size_t *))call)("generic.current_allocated_bytes", &bytes);
     return known ? rc_known(bytes) : RC_UNKNOWN;
+}
+
+typedef rc_reading (*counter)(void);
+
+/* An allocator may be loaded and yet not be the one behind malloc, as glibc's is under mimalloc. */
+static bool counts_malloc(counter ask)
+{
+    for (int i = 0; i < PROBES; i++) { /* another thread may free something meanwhile */
+        rc_reading before = ask();
+        if (!before.valid)
+            return false;
+        void *volatile block = malloc(PROBE_BYTES);
+        bool rose = ask().value >= before.value + PROBE_BYTES / 2;
+        free(block);
+        if (rose)
+            return true;
+    }
+    return false;
 }
 
 static rc_reading heap_bytes(void)
 {
-    rc_os_function call = rc_os_library_symbol(RTLD_DEFAULT, "mallctl");
-    if (call)
-        return ask_jemalloc(call);
-    call = rc_os_library_symbol(RTLD_DEFAULT, "MallocExtension_GetNumericProperty");
-    return call ? ask_tcmalloc(call) : ask_glibc();
+    static const counter counters[] = {ask_jemalloc, ask_tcmalloc, ask_glibc};
+    static _Atomic counter proven;
+    for (size_t i = 0; i < RC_COUNT(counters) && !proven; i++)
+        if (counts_malloc(counters[i]))
+            proven = counters[i];
+    counter ask = proven;
+    return ask ? ask() : RC_UNKNOWN;
 }
 
 static rc_reading own_field(const char *file, const char *key)
@@ -72,5 +101,8 @@ void rc_os_read_use(rc_os_use *out)
 {
     out->heap_bytes = heap_bytes();
     out->anonymous_bytes = own_field("smaps_rollup", "Anonymous");
+    rc_mappings sum;
+    if (!out->anonymous_bytes.valid && rc_mappings_add_up(rc_os_pid(), &sum) == RC_OK)
+        out->anonymous_bytes = rc_known(sum.bytes[RC_PAGES_ANONYMOUS]);
     out->mapped_bytes = own_field("status", "VmSize");
 }
