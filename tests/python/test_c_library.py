@@ -76,6 +76,13 @@ def test_the_example_with_pkg_config(run, tmp_path, line):
     assert_simulated(run("./a.out"), tmp_path)
 
 
+@pytest.mark.parametrize("peak", ["counted", pytest.param("sampled", marks=pytest.mark.slow)])
+def test_our_threads_end_with_the_programs_last(run, peak):
+    run("cc $USERS/early_exit.c -pthread $(pkg-config --cflags --libs reclaim)")
+    output = run("timeout -s KILL 120 ./a.out", RECLAIM_HOST_PEAK=peak)
+    assert int(output.split()[1]) == pytest.approx(64, abs=8)
+
+
 def build_with_cmake(run, language):
     run(
         f'cmake -S "$ROOT/examples/{language}" -B . -G Ninja -DCMAKE_PREFIX_PATH="$PREFIX" && ninja'

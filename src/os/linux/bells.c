@@ -1,9 +1,17 @@
-/* Naps that another thread can cut short. */
+/* The naps of the library's threads, which another thread can cut short. */
+#include "os/linux/process_files.h"
 #include "os/posix/clock.h"
 #include "os/posix/system.h"
 
 #include <pthread.h>
 #include <semaphore.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+/* Every copy of the library in a process gives its threads this name. */
+#define THREAD_NAME "reclaim-thread"
+
+enum { LOOK_AROUND_NS = 250000000 };
 
 const clockid_t rc_system_steady_clock = CLOCK_MONOTONIC;
 
@@ -16,8 +24,50 @@ static void make_bells(void)
         sem_init(&bells[i], 0, 0);
 }
 
+static bool has_ended(const char *stat)
+{
+    rc_procfs_stat parsed;
+    return rc_procfs_parse_stat(stat, &parsed) == RC_OK && parsed.dead;
+}
+
+static rc_status find_programs_thread(const char *id, void *context)
+{
+    rc_buffer *text = context;
+    /* One that has only just ended may have started another, which is not listed. */
+    bool found = rc_procfs_read(text, "/proc/self/task/%s/stat", id) != RC_OK ||
+                 !(has_ended(text->data) || strstr(text->data, " (" THREAD_NAME ") "));
+    return found ? RC_ERR_STOPPED : RC_OK;
+}
+
+/* A program whose main() calls pthread_exit() ends with its last thread, which must not be ours. */
+static void end_if_left_alone(void)
+{
+    static _Thread_local uint64_t next_look_ns;
+    uint64_t now_ns = rc_os_now_ns();
+    if (now_ns < next_look_ns)
+        return;
+    bool first = !next_look_ns;
+    next_look_ns = now_ns + LOOK_AROUND_NS;
+    if (first) {
+        prctl(PR_SET_NAME, THREAD_NAME);
+        return;
+    }
+    char stat[128]; /* its state comes early */
+    if (rc_process_read(rc_os_pid(), "stat", NULL, stat, sizeof stat) != RC_OK)
+        return;
+    const char *name_end = strrchr(stat, ')');
+    if (!name_end || strncmp(name_end, ") Z", 3) != 0)
+        return;
+    rc_buffer text = {0};
+    bool alone = rc_os_folder_list("/proc/self/task", find_programs_thread, &text) == RC_OK;
+    rc_buffer_free(&text);
+    if (alone)
+        pthread_exit(NULL);
+}
+
 bool rc_os_nap_ns(rc_bell bell, uint64_t duration_ns)
 {
+    end_if_left_alone();
     pthread_once(&bells_made, make_bells);
     struct timespec until = rc_timespec(rc_clock_ns(CLOCK_REALTIME) + duration_ns);
     return sem_timedwait(&bells[bell], &until) == 0;

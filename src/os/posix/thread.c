@@ -68,6 +68,23 @@ int64_t rc_os_pid(void)
     return getpid();
 }
 
+/* A limit's callback and the GPU's driver run on our threads, and musl's default is 128 KiB. */
+static int create_roomy(void *(*body)(void *))
+{
+    pthread_attr_t attributes;
+    int error = pthread_attr_init(&attributes);
+    if (error)
+        return error;
+    size_t stack_bytes = 0;
+    pthread_attr_getstacksize(&attributes, &stack_bytes);
+    pthread_attr_setstacksize(&attributes, rc_max(stack_bytes, 2 * RC_MIB));
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_t thread;
+    error = pthread_create(&thread, &attributes, body, NULL);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
 rc_status rc_os_thread_start(void *(*body)(void *))
 {
     /* The thread inherits a full mask, so that Ctrl-C always lands on one of the program's own. */
@@ -75,13 +92,9 @@ rc_status rc_os_thread_start(void *(*body)(void *))
     sigset_t previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, body, NULL);
+    int error = create_roomy(body);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (error)
-        return RC_ERR_NOMEM;
-    pthread_detach(thread);
-    return RC_OK;
+    return error ? RC_ERR_NOMEM : RC_OK;
 }
 
 void rc_os_sleep_ns(uint64_t duration_ns)
