@@ -16,7 +16,7 @@ fetch_source() (
     options="-q -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts=$apt/parts
         -o Dir::State::Lists=$apt/lists -o Dir::Cache=$apt -o APT::Sandbox::User=$(id -un)"
     apt-get $options update || true # one source that has no source packages does no harm
-    apt-get $options source --download-only "$1"
+    apt-get $options source --download-only --tar-only "$1"
     tar -x -f "$1"_*.orig.tar.?z -C unpacked --strip-components 1
     mv unpacked "$2" || [ -d "$2" ]
 )

@@ -1,6 +1,7 @@
 #include "logs.h"
 
 #include "os/os.h"
+#include "os/processes.h"
 
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -56,6 +57,11 @@ static void a_file_that_cannot_be_replaced_still_gets_its_rows(void **state)
 static void a_busy_child_counts_as_the_cpu(void **state)
 {
     (void)state;
+    rc_process_state self;
+    if (rc_os_process_look(rc_os_pid(), &self) == RC_OK && !self.virtual_bytes) {
+        print_message("QEMU makes up this process's /proc/self/stat, with zeros for its times.\n");
+        skip();
+    }
     rc_measurement measured = {.seconds = 2, .gpu_count = 1};
     rc_busy busy[RC_MAX_GPUS] = {{.valid = true}};
     rc_idle_watch watch = {0};
