@@ -11,15 +11,33 @@
 /* Every copy of the library in a process gives its threads this name. */
 #define THREAD_NAME "reclaim-thread"
 
-enum { LOOK_AROUND_NS = 250000000 };
+enum { LOOK_AROUND_NS = 250000000, STAT_BYTES = 1200, NAME_TO_THREADS = 18 };
 
 const clockid_t rc_system_steady_clock = CLOCK_MONOTONIC;
 
 static sem_t bells[RC_BELL_COUNT]; /* unlike condition variables, they are whole after a fork */
 static pthread_once_t bells_made = PTHREAD_ONCE_INIT;
 
+static _Atomic uint64_t own_threads; /* those that have napped, and not yet ended */
+static pthread_key_t farewell;
+static bool has_key;
+
+static void count_out(void *unused)
+{
+    (void)unused;
+    own_threads--;
+}
+
+static void forget_threads(void)
+{
+    own_threads = 0;
+    pthread_setspecific(farewell, NULL); /* a callback on one of them may have forked */
+}
+
 static void make_bells(void)
 {
+    has_key = pthread_key_create(&farewell, count_out) == 0 &&
+              pthread_atfork(NULL, NULL, forget_threads) == 0;
     for (int i = 0; i < RC_BELL_COUNT; i++)
         sem_init(&bells[i], 0, 0);
 }
@@ -39,6 +57,22 @@ static rc_status find_programs_thread(const char *id, void *context)
     return found ? RC_ERR_STOPPED : RC_OK;
 }
 
+static bool is_left_alone(void)
+{
+    char stat[STAT_BYTES];
+    if (rc_process_read(rc_os_pid(), "stat", NULL, stat, sizeof stat) != RC_OK || !has_ended(stat))
+        return false;
+    /* Counting is enough with one copy of the library. gVisor lists no threads by now. */
+    rc_reading threads =
+        rc_procfs_number(rc_procfs_skip_words(strrchr(stat, ')'), NAME_TO_THREADS));
+    if (threads.valid && threads.value == own_threads + 1)
+        return true;
+    rc_buffer text = {0};
+    bool alone = rc_os_folder_list("/proc/self/task", find_programs_thread, &text) == RC_OK;
+    rc_buffer_free(&text);
+    return alone;
+}
+
 /* A program whose main() calls pthread_exit() ends with its last thread, which must not be ours. */
 static void end_if_left_alone(void)
 {
@@ -46,29 +80,19 @@ static void end_if_left_alone(void)
     uint64_t now_ns = rc_os_now_ns();
     if (now_ns < next_look_ns)
         return;
-    bool first = !next_look_ns;
-    next_look_ns = now_ns + LOOK_AROUND_NS;
-    if (first) {
+    if (!next_look_ns) {
         prctl(PR_SET_NAME, THREAD_NAME);
-        return;
-    }
-    char stat[128]; /* its state comes early */
-    if (rc_process_read(rc_os_pid(), "stat", NULL, stat, sizeof stat) != RC_OK)
-        return;
-    const char *name_end = strrchr(stat, ')');
-    if (!name_end || strncmp(name_end, ") Z", 3) != 0)
-        return;
-    rc_buffer text = {0};
-    bool alone = rc_os_folder_list("/proc/self/task", find_programs_thread, &text) == RC_OK;
-    rc_buffer_free(&text);
-    if (alone)
+        own_threads += has_key && pthread_setspecific(farewell, &farewell) == 0;
+    } else if (is_left_alone()) {
         pthread_exit(NULL);
+    }
+    next_look_ns = now_ns + LOOK_AROUND_NS;
 }
 
 bool rc_os_nap_ns(rc_bell bell, uint64_t duration_ns)
 {
-    end_if_left_alone();
     pthread_once(&bells_made, make_bells);
+    end_if_left_alone();
     struct timespec until = rc_timespec(rc_clock_ns(CLOCK_REALTIME) + duration_ns);
     return sem_timedwait(&bells[bell], &until) == 0;
 }
