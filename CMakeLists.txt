@@ -63,7 +63,7 @@ endif()
 add_subdirectory(src/cli)
 
 if(RECLAIM_PYTHON)
-  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  include(cmake/python.cmake)
   file(GLOB extension_sources CONFIGURE_DEPENDS src/ext/*.c src/ext/*/*.c)
   Python_add_library(_core MODULE WITH_SOABI ${extension_sources})
   target_link_libraries(_core PRIVATE reclaim)

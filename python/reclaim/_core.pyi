@@ -209,6 +209,12 @@ def frame_snapshot(frame: FrameType, /) -> object:
     """The copy of a function's locals that locals() or a debugger has left in it, or None."""
 
 def frame_locals(frame: FrameType, names: tuple[str, ...], /) -> dict[str, Any]: ...
+def borrowed_locals(frame: FrameType, /) -> list[str]:
+    """Those of a running call that are not in their values' reference counts, from 3.14 on."""
+
+def has_lazy_annotations(function: object, /) -> bool:
+    """Whether reading its __annotations__ would evaluate them, from 3.14 on."""
+
 def instance_dict(value: object, /) -> dict[Any, Any]:
     """Its __dict__, past any property or __getattribute__; an empty one if it has none."""
 

@@ -5,6 +5,10 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#ifdef Py_GIL_DISABLED
+#error "reclaim needs the global interpreter lock, which free-threaded Python doesn't have"
+#endif
+
 #include "base/status.h"
 
 /* PyVarObject_HEAD_INIT without its trailing comma. */
@@ -19,6 +23,7 @@ int rc_ext_add_release(PyObject *module);
 int rc_ext_add_instances(PyObject *module);
 int rc_ext_add_heap(PyObject *module);
 int rc_ext_add_peek(PyObject *module);
+int rc_ext_add_frames(PyObject *module);
 int rc_ext_add_size(PyObject *module);
 int rc_ext_add_guard(PyObject *module);
 int rc_ext_add_process(PyObject *module);

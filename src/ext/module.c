@@ -31,7 +31,7 @@ PyMODINIT_FUNC PyInit__core(void)
         rc_ext_add_release,  rc_ext_add_instances, rc_ext_add_heap,    rc_ext_add_peek,
         rc_ext_add_size,     rc_ext_add_guard,     rc_ext_add_gate,    rc_ext_add_batch,
         rc_ext_add_timeline, rc_ext_add_store,     rc_ext_add_log,     rc_ext_add_leaks,
-        rc_ext_add_track,    rc_ext_add_process,   rc_ext_add_foreign,
+        rc_ext_add_track,    rc_ext_add_process,   rc_ext_add_foreign, rc_ext_add_frames,
     };
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < RC_COUNT(parts); i++)

@@ -167,7 +167,8 @@ def _in_container(parent: Any, child: Any) -> Step | None:
 
 
 def _among_referents(parent: Any, child: Any) -> Step:
-    at = _core.position_of(gc.get_referents(parent), child)
+    is_module = issubclass(type(parent), types.ModuleType)  # asyncio's may list freed objects
+    at = None if is_module else _core.position_of(gc.get_referents(parent), child)
     if at is None:  # a buffer that was lent, for one
         return Step(LENT + type_name(type(child)), inner=True)
     return Step(f")[{at}]", "__import__('gc').get_referents(", inner=True)

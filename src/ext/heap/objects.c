@@ -1,6 +1,11 @@
 #include "ext/heap/objects.h"
 
+#include "ext/heap/frames.h"
 #include "ext/numpy_layout.h"
+
+#if PY_VERSION_HEX < 0x030c0000
+#define Py_TPFLAGS_PREHEADER Py_TPFLAGS_MANAGED_DICT
+#endif
 
 enum {
     SPAN_LEAST_BYTES = 1024,
@@ -40,9 +45,10 @@ static PyCFunction find_size_of(const PyTypeObject *type)
 void rc_kinds_classify(const rc_kinds *kinds, PyTypeObject *type, rc_kind *out)
 {
     *out = (rc_kind){.type = type, .collected = PyType_IS_GC(type) && type->tp_traverse};
+    out->generator = type == &PyGen_Type || type == &PyCoro_Type || type == &PyAsyncGen_Type;
     /* Before the object lie the collector's links, and its dict and weak references. */
     out->fixed_bytes = (size_t)type->tp_basicsize + (PyType_IS_GC(type) ? 2 * WORD : 0) +
-                       (type->tp_flags & Py_TPFLAGS_MANAGED_DICT ? 2 * WORD : 0);
+                       (type->tp_flags & Py_TPFLAGS_PREHEADER ? 2 * WORD : 0);
     for (PyTypeObject *base = type; base; base = base->tp_base) {
         out->special |= rc_table_get(&kinds->special_types, (uintptr_t)base) != RC_TABLE_ABSENT;
         /* A class statement can give a type any name, but can't make it immutable. */
@@ -142,7 +148,9 @@ int rc_object_traverse(const rc_kind *kind, PyObject *object, visitproc visit, v
 {
     PyTypeObject *type = kind->type;
     int result = 0;
-    if (kind->collected && (!type->tp_is_gc || type->tp_is_gc(object)))
+    if (kind->generator)
+        result = rc_generator_traverse(object, visit, context);
+    else if (kind->collected && (!type->tp_is_gc || type->tp_is_gc(object)))
         result = type->tp_traverse(object, visit, context);
     if (result == 0 && kind->shape == RC_SHAPE_DICT)
         result = traverse_hidden_keys(object, visit, context);

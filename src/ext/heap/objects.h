@@ -28,6 +28,7 @@ typedef struct {
     PyCFunction size_of;
     size_t fixed_bytes; /* with the headers that come before the object */
     bool collected;     /* the garbage collector knows its kind */
+    bool generator;     /* or a coroutine: it has a frame inside it */
     bool special;       /* an adapter can say more about it */
 } rc_kind;
 

@@ -1,68 +1,5 @@
-/* Looking into one object or frame without running any of its code, and without changing it. */
+/* Looking into one object without running any of its code, and without changing it. */
 #include "ext/ext.h"
-
-#if PY_VERSION_HEX < 0x030d0000
-#define Py_BUILD_CORE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-#include <internal/pycore_frame.h>
-#define SNAPSHOT_OF(frame) ((frame)->f_frame->f_locals)
-#else
-#define SNAPSHOT_OF(frame) NULL /* f_locals has become a view */
-#endif
-
-#if PY_VERSION_HEX < 0x030c0000
-/* Python 3.11 has no public way but f_locals, whose copy would keep the locals alive. */
-static PyObject *get_local(PyFrameObject *frame, PyObject *name)
-{
-    const _PyInterpreterFrame *data = frame->f_frame;
-    const PyCodeObject *code = data->f_code;
-    for (int i = 0; i < code->co_nlocalsplus; i++) {
-        if (PyUnicode_Compare(PyTuple_GET_ITEM(code->co_localsplusnames, i), name) != 0)
-            continue;
-        /* The top is -1 while the frame runs, and 0 once it has been cleared. */
-        PyObject *value = data->stacktop == 0 ? NULL : data->localsplus[i];
-        enum { IN_CELL = 0x40 | 0x80 };
-        if (value && PyBytes_AS_STRING(code->co_localspluskinds)[i] & IN_CELL &&
-            PyCell_Check(value))
-            value = PyCell_GET(value);
-        return Py_XNewRef(value);
-    }
-    return NULL;
-}
-#else
-static PyObject *get_local(PyFrameObject *frame, PyObject *name)
-{
-    PyObject *value = PyFrame_GetVar(frame, name);
-    if (!value)
-        PyErr_Clear(); /* it is unbound */
-    return value;
-}
-#endif
-
-static PyObject *frame_locals(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    PyFrameObject *frame;
-    PyObject *names;
-    if (!PyArg_ParseTuple(args, "O!O!:frame_locals", &PyFrame_Type, &frame, &PyTuple_Type, &names))
-        return NULL;
-    PyObject *found = PyDict_New();
-    for (Py_ssize_t i = 0; found && i < PyTuple_GET_SIZE(names); i++) {
-        PyObject *value = get_local(frame, PyTuple_GET_ITEM(names, i));
-        if (PyErr_Occurred() ||
-            (value && PyDict_SetItem(found, PyTuple_GET_ITEM(names, i), value) < 0))
-            Py_CLEAR(found);
-        Py_XDECREF(value);
-    }
-    return found;
-}
-
-static PyObject *frame_snapshot(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    PyFrameObject *frame;
-    if (!PyArg_ParseTuple(args, "O!:frame_snapshot", &PyFrame_Type, &frame))
-        return NULL;
-    PyObject *snapshot = SNAPSHOT_OF(frame);
-    return Py_NewRef(snapshot ? snapshot : Py_None);
-}
 
 static PyObject *instance_dict(PyObject *Py_UNUSED(module), PyObject *object)
 {
@@ -83,6 +20,18 @@ static PyObject *referent(PyObject *Py_UNUSED(module), PyObject *weak)
     return PyWeakref_GetRef(weak, &object) == 0 ? Py_NewRef(Py_None) : object;
 #else
     return Py_XNewRef(PyWeakref_GetObject(weak));
+#endif
+}
+
+static PyObject *has_lazy_annotations(PyObject *Py_UNUSED(module), PyObject *object)
+{
+    if (!PyFunction_Check(object))
+        return rc_ext_raise(RC_ERR_INVALID);
+#if PY_VERSION_HEX >= 0x030e0000
+    const PyFunctionObject *function = (PyFunctionObject *)object;
+    return PyBool_FromLong(!function->func_annotations && function->func_annotate);
+#else
+    Py_RETURN_FALSE;
 #endif
 }
 
@@ -110,10 +59,9 @@ static PyObject *position_of(PyObject *Py_UNUSED(module), PyObject *args)
 }
 
 static PyMethodDef functions[] = {
-    {"frame_locals", frame_locals, METH_VARARGS, NULL},
-    {"frame_snapshot", frame_snapshot, METH_VARARGS, NULL},
     {"instance_dict", instance_dict, METH_O, NULL},
     {"referent", referent, METH_O, NULL},
+    {"has_lazy_annotations", has_lazy_annotations, METH_O, NULL},
     {"position_of", position_of, METH_VARARGS, NULL},
     {0},
 };

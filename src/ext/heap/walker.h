@@ -41,9 +41,13 @@ static inline bool rc_walk_ask_about(rc_walker *walk, rc_node node)
     return rc_array_push_u32(&walk->to_describe, node) || rc_no_memory();
 }
 
+/* Nothing can free it. That goes for the dead too: early releases of Python 3.12 visit those on
+ * asyncio's free list, and taking a reference to one would free it a second time. */
 static inline bool rc_is_permanent(PyObject *object)
 {
-    return Py_REFCNT(object) >= RC_IMMORTAL_REFERENCES || object == Py_None || PyBool_Check(object);
+    Py_ssize_t references = Py_REFCNT(object);
+    return references >= RC_IMMORTAL_REFERENCES || references == 0 || object == Py_None ||
+           PyBool_Check(object);
 }
 
 /* expand.c: following references */
