@@ -19,11 +19,20 @@ _COMPILERS = (
     *("__compiled_fn_", "__resume_at_", "__builtins_dict_", "__import_"),
     *("__gen_rand_values_", "___unnamed_scope_"),
 )
+_EDITORS = (
+    *("_VSCODE_", "__VSCODE_", "_VSCode_", "__vsc_", "_rwho_ls", "__jupyter_exec_background__"),
+    "__DW_",  # its Data Wrangler
+)
 
 
-def is_compilers(name: str) -> bool:
-    """torch.compile binds these in the globals of what it compiles, which fails without them."""
-    return name.startswith(_COMPILERS)
+def is_editors(name: str) -> bool:
+    """VS Code binds these in requests of its own. Some stay, for its later requests to use."""
+    return name.startswith(_EDITORS)
+
+
+def is_tools(name: str) -> bool:
+    """An editor's, or torch.compile's, whose compiled code fails without its globals."""
+    return name.startswith(_COMPILERS) or is_editors(name)
 
 
 def is_dunder(name: str) -> bool:
@@ -74,7 +83,7 @@ class Names:
             name
             for name in names
             if isinstance(name, str)
-            and not (is_dunder(name) or is_compilers(name) or self._mark.manages(name))
+            and not (is_dunder(name) or is_tools(name) or self._mark.manages(name))
         ]
 
     def added(self) -> list[str]:

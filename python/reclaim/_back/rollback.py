@@ -16,7 +16,7 @@ from reclaim._back import journal as _journal
 from reclaim._back.journal import Journal, State, Step
 from reclaim._core import Sheet
 from reclaim._errors import UsageError, contained
-from reclaim._names import delete, is_compilers
+from reclaim._names import delete, is_tools
 from reclaim._release import Balance
 from reclaim._results import Result, note_names
 from reclaim.frameworks import generators
@@ -112,13 +112,13 @@ class _Plan:
             names = set(_assigned(_journal.parse(journal.bare_python(source))))
             maybe |= names
             sure |= names if finished else set()
-        return journal.timeline.recall(journal.view(), self.state.moment, maybe, sure)
+        found = journal.timeline.recall(journal.view(), self.state.moment, maybe, sure)
+        return [row for row in found if not is_tools(row[0])]
 
     def _add(self, name: str, verdict: int, value: Any, states: list[tuple[Any, int]]) -> None:
         bound = self.journal.namespace.get(name, _ABSENT)
         if verdict == _LATER:
-            # reclaim is how the user goes on.
-            if bound is not sys.modules["reclaim"] and not is_compilers(name):
+            if bound is not sys.modules["reclaim"]:  # it is how the user goes on
                 self.deleted.append(name)
         elif verdict != _FOUND:
             self.reasons[name] = _REASONS[verdict]

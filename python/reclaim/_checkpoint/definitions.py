@@ -20,11 +20,13 @@ from typing import Any
 
 from reclaim import _core
 from reclaim._checkpoint.buffers import Loading
+from reclaim._checkpoint.folder import PYTHON
 from reclaim.frameworks.pickling.base import Reduced, with_state
 
 _FUNCTION_FIELDS = (
     *("__name__", "__qualname__", "__module__", "__doc__", "__defaults__", "__kwdefaults__"),
-    *("__annotations__", "__dict__"),
+    "__dict__",
+    *(["__type_params__"] if sys.version_info >= (3, 12) else []),
 )
 
 
@@ -35,9 +37,8 @@ def make_code(magic: bytes, version: str, data: bytes) -> Any:
 
 
 def reduce_code(code: types.CodeType) -> Reduced:
-    version = f"{sys.version_info.major}.{sys.version_info.minor}"
     # Later versions of marshal's format depend on reference counts.
-    return make_code, (importlib.util.MAGIC_NUMBER, version, marshal.dumps(code, 2))
+    return make_code, (importlib.util.MAGIC_NUMBER, PYTHON, marshal.dumps(code, 2))
 
 
 def make_cell() -> types.CellType:
@@ -49,11 +50,38 @@ def set_fields(target: object, fields: dict[str, Any]) -> None:
         setattr(target, name, value)
 
 
-def reduce_cell(cell: types.CellType) -> Reduced:
+def set_class_scope(cell: types.CellType, kind: type) -> None:
+    cell.cell_contents = _core.instance_dict(kind)
+
+
+class ClassScopes:
+    """Lazy annotations in a class look names up in its own dict, which they have in a cell."""
+
+    @functools.cached_property
+    def _classes(self) -> dict[int, type]:
+        found: dict[int, type] = {}
+        pending: list[type] = [object]
+        while pending:
+            for kind in type.__subclasses__(pending.pop()):
+                scope = _core.instance_dict(kind)
+                if id(scope) not in found:
+                    found[id(scope) if scope else id(kind)] = kind
+                    pending.append(kind)
+        return found
+
+    def owner(self, value: object) -> type | None:
+        is_scope = sys.version_info >= (3, 12) and type(value) is dict and "__module__" in value
+        return self._classes.get(id(value)) if is_scope else None
+
+
+def reduce_cell(cell: types.CellType, scopes: ClassScopes) -> Reduced:
     try:
-        return with_state((make_cell, ()), set_fields, {"cell_contents": cell.cell_contents})
+        value = cell.cell_contents
     except ValueError:
         return make_cell, ()
+    if (kind := scopes.owner(value)) is not None:
+        return with_state((make_cell, ()), set_class_scope, kind)
+    return with_state((make_cell, ()), set_fields, {"cell_contents": value})
 
 
 def make_function(code: types.CodeType, home: dict[str, Any] | str, closure: Any) -> Any:
@@ -61,15 +89,17 @@ def make_function(code: types.CodeType, home: dict[str, Any] | str, closure: Any
     return types.FunctionType(code, names, None, None, closure)
 
 
-def reduce_function(function: Any, namespace: dict[str, Any], fallback: Reduced) -> Reduced:
-    """It gets the live globals of the namespace, or of the module that made it."""
+def reduce_function(function: Any, namespace: dict[str, Any]) -> Reduced | None:
+    """It gets the live globals of the namespace, or of the module that made it, if either did."""
     home = function.__globals__
     if home is not namespace:
         home = home.get("__name__")
         module = _core.instance_dict(sys.modules.get(home))
         if home == "__main__" or module is not function.__globals__:
-            return fallback
-    fields = {name: getattr(function, name) for name in _FUNCTION_FIELDS}
+            return None
+    # Evaluating them would run the user's code, and fail for a name that is not bound just now.
+    annotations = "__annotate__" if _core.has_lazy_annotations(function) else "__annotations__"
+    fields = {name: getattr(function, name) for name in (*_FUNCTION_FIELDS, annotations)}
     arguments = function.__code__, home, function.__closure__
     return with_state((make_function, arguments), set_fields, fields)
 
@@ -115,6 +145,8 @@ def reduce_class(kind: Any, saving: object, theirs: Reduced) -> Reduced:
     make, arguments, state, _, _, fill = theirs
     arguments = [*arguments[:-2], None, arguments[-1]]
     members = {}
+    if "__annotate_func__" in vars(kind):  # without it, the class would have no annotations
+        state[0]["__annotate_func__"] = vars(kind)["__annotate_func__"]
     if issubclass(kind, enum.Enum):
         arguments[3] = {name: member.value for name, member in kind.__members__.items()}  # aliases
         members = {name: vars(member) for name, member in kind.__members__.items()}

@@ -17,6 +17,7 @@ import xxhash
 from reclaim import _core
 from reclaim._errors import UsageError, clear_frames, suggest
 
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 QUIET_SECONDS = 1.0  # before progress is shown
 _REFRESH_SECONDS = 0.25
 
@@ -38,6 +39,7 @@ class About:
     gpus: list[tuple[int, int]]  # each device's ordinal and bytes
     buffers_at: int  # positions in the stream
     table_at: int
+    python: str = PYTHON  # the one that saved it
 
 
 def location() -> str:
@@ -123,4 +125,4 @@ def read_about(store: _core.Store, name: str) -> tuple[About, int]:
     """Opens a checkpoint. The number is the length of its stream."""
     line, size = store.open(encoded(name))
     fields = json.loads(line)
-    return About(**{key: fields[key] for key in About.__annotations__}), size
+    return About(**{key: fields[key] for key in About.__annotations__ if key in fields}), size

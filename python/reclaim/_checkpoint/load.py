@@ -11,7 +11,7 @@ from typing import Any
 from reclaim import _core
 from reclaim._checkpoint import buffers, names, setting
 from reclaim._checkpoint.files import Protection, Refused
-from reclaim._checkpoint.folder import About
+from reclaim._checkpoint.folder import PYTHON, About
 from reclaim._checkpoint.pickler import known_objects
 from reclaim._checkpoint.salvage import Salvager
 from reclaim._errors import clear_frames
@@ -84,7 +84,7 @@ class Load:
         """Binds the saved names, and returns why any was not. `before` is the namespace now."""
         path, state, protection = list(sys.path), setting.read_state(), Protection()
         try:
-            setting.prepare(self._setting)
+            setting.prepare(self._setting, self._about.python == PYTHON)
             values, failed = protection.call(lambda: self._values(moved, partial, before))
             setting.set_state(self._setting.state)
             ordered = {name: values[name] for name in self._about.saved if name in values}

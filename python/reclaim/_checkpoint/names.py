@@ -12,12 +12,12 @@ from reclaim import _bytecode, _core, _frontend
 from reclaim._checkpoint.files import Refused
 from reclaim._checkpoint.instances import ATOMS
 from reclaim._checkpoint.pickler import Unsavable
-from reclaim._names import is_compilers
+from reclaim._names import is_tools
 
-# What Python, IPython and editors bind.
+# What Python and IPython bind.
 _NOT_THE_USERS = re.compile(
     r"_exit_code|__(name|doc|package|loader|spec|builtins?|file|cached|path|session|annotate"
-    r"|(conditional_)?annotations|warningregistry|vsc_ipynb_file)__"
+    r"|(conditional_)?annotations|warningregistry)__"
 )
 _RUN_AT_LOAD = (
     *("__setstate__", "__new__", "__hash__", "__eq__", "__getattr__", "__setattr__"),
@@ -32,7 +32,7 @@ def users(namespace: dict[str, Any]) -> list[str]:
         name
         for name in list(namespace)
         if type(name) is str
-        and not (name in managed or _NOT_THE_USERS.fullmatch(name) or is_compilers(name))
+        and not (name in managed or _NOT_THE_USERS.fullmatch(name) or is_tools(name))
     ]
 
 

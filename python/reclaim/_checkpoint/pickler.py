@@ -15,7 +15,7 @@ from typing import Any
 import cloudpickle
 
 from reclaim import _core
-from reclaim._checkpoint import definitions, instances, objects, subclasses
+from reclaim._checkpoint import definitions, generics, instances, objects, subclasses
 from reclaim._checkpoint.buffers import Saving
 from reclaim.frameworks import pickling
 from reclaim.frameworks.pickling.base import Reduced
@@ -23,12 +23,12 @@ from reclaim.frameworks.pickling.base import Reduced
 PROTOCOL = 5
 _CACHED = type(functools.cache(id))
 _EXACT: dict[Any, Callable[[Any], Reduced]] = {
-    types.CellType: definitions.reduce_cell,
     functools.cached_property: definitions.reduce_cached_property,
     **dict.fromkeys((weakref.ref, *weakref.ProxyTypes), objects.reduce_weak),
     **dict.fromkeys(objects.DICT_VIEWS, objects.reduce_dict_view),
     weakref.WeakKeyDictionary: objects.reduce_weak_dict,
     weakref.WeakValueDictionary: objects.reduce_weak_dict,
+    **generics.REDUCERS,
 }
 
 
@@ -54,6 +54,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.persistent_id = _core.persistent_id(known, self.buffers.add_bytes)
         self._ways: dict[int, tuple[type, Callable[[Pickler, Any], Any]]] = {}
         self.singletons = {id(objects.global_of(*home)): home for home in objects.SINGLETONS}
+        self._scopes = definitions.ClassScopes()
         self._globals: dict[type, dict[int, tuple[str, str]]] = {}
 
     def reducer_override(self, value: Any) -> Any:
@@ -69,6 +70,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return Pickler._class
         if kind is types.FunctionType:
             return Pickler._function
+        if kind is types.CellType:
+            return lambda self, value: definitions.reduce_cell(value, self._scopes)
         if kind is types.CodeType:
             return Pickler._code
         if kind in _EXACT:
@@ -98,10 +101,12 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return definitions.reduce_code(code)
 
     def _function(self, function: types.FunctionType) -> Any:
-        theirs = super().reducer_override(function)
-        if theirs is NotImplemented:
-            return theirs
-        return definitions.reduce_function(function, self.namespace, theirs)
+        return super().reducer_override(function)
+
+    def _dynamic_function_reduce(self, function: types.FunctionType) -> Any:
+        """cloudpickle calls it for a function that can't be imported."""
+        ours = definitions.reduce_function(function, self.namespace)
+        return ours or super()._dynamic_function_reduce(function)
 
     def _class(self, kind: type) -> Any:
         theirs = super().reducer_override(kind)

@@ -126,6 +126,12 @@ class Restore:
     device: object
 
     def _plan(self, about: About, moved: dict[int, str]) -> Restored:
+        if self.free_first and not self.partial and about.python != folder.PYTHON:
+            raise CheckpointError(
+                f"can't restore {self.name!r} after freeing the present state: Python "
+                f"{about.python} saved it, so any functions and classes in it won't load under "
+                f"{folder.PYTHON}. Nothing was changed. partial=True (--partial) restores the rest."
+            )
         short = room.shortages(about, moved, only_look=self.dry_run)
         if not self.dry_run:
             _refuse_if_short(self.name, short, self.free_first)

@@ -6,6 +6,7 @@ import contextlib
 import importlib
 import linecache
 import os
+import re
 import sys
 import types
 import warnings
@@ -14,6 +15,9 @@ from typing import Any, NamedTuple
 
 from reclaim import _core, frameworks
 from reclaim.frameworks.pickling import pytorch
+
+# The folders of a Python's own library and packages, which another version must not import from.
+_INSTALLED = re.compile(r"(site|dist)-packages|[/\\](python3\.?\d+(\.zip)?|lib-dynload|DLLs|Lib)$")
 
 
 class State(NamedTuple):
@@ -59,9 +63,10 @@ def capture(values: Iterable[Any], files: Iterable[str], state: State) -> Settin
     return Setting(list(sys.path), libraries + _submodules(values), lines, state)
 
 
-def prepare(setting: Setting) -> None:
+def prepare(setting: Setting, same_python: bool) -> None:
     """Before the names load. A module that a name really needs will fail again then."""
-    sys.path += [entry for entry in setting.path if entry not in sys.path and os.path.exists(entry)]
+    path = [entry for entry in setting.path if same_python or not _INSTALLED.search(str(entry))]
+    sys.path += [entry for entry in path if entry not in sys.path and os.path.exists(entry)]
     importlib.invalidate_caches()
     with warnings.catch_warnings(action="ignore"):  # the user has seen them once
         for module in setting.modules:

@@ -11,7 +11,7 @@ from types import FrameType, ModuleType
 from typing import Any, Literal
 
 from reclaim import _bytecode, _core, _frontend
-from reclaim._names import is_dunder
+from reclaim._names import is_dunder, is_editors
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +86,8 @@ class Roots:
         for name, value in namespace.copy().items():
             if type(name) is not str or is_dunder(name):
                 foreign.append((Root("frontend", "globals()"), (value,)))
+            elif is_editors(name):
+                foreign.append((Root("frontend", "the editor"), (value,)))
             elif name not in stash.names and name not in without:
                 self._add(Root("name", name), (value,))
                 if issubclass(type(value), ModuleType):
@@ -114,8 +116,10 @@ class Roots:
         for where, frame in _running_frames():
             if _bytecode.in_function(frame):  # locals() leaves a copy, which goes with the frame
                 self._cut(_core.frame_snapshot(frame))
+            borrowed = _core.borrowed_locals(frame)
             for name, value in locals_of(frame).items():
-                self.in_frames.append(value)
+                if name not in borrowed:
+                    self.in_frames.append(value)
                 if name == "self" and _is_debugger(value):  # it lets go when the user goes on
                     state = _core.instance_dict(value)
                     self._cut(value, state, *map(state.get, _DEBUGGERS_COPIES))

@@ -23,6 +23,7 @@ class CellGuard(CellListener):
         super().__init__(shell)
         self._record: Record | None = None
         self._number: int | None = None  # of the next cell; IPython's versions disagree on it
+        self._note: str | None = None  # waits for a cell, as nobody reads an editor's own requests
 
     def listen(self, wanted: bool) -> None:
         super().listen(wanted)
@@ -49,8 +50,10 @@ class CellGuard(CellListener):
             stop.listen(True)
             frameworks.gate_allocators(True)
             _core.guard_begin()
-            if note := stop.start_afresh():
-                _frontend.current().show(message(note))
+            self._note = stop.start_afresh() or self._note
+        if self._note and info.store_history:
+            note, self._note = self._note, None
+            _frontend.current().show(message(note))
 
     def after(self, result: Any) -> None:
         if self._record and threading.current_thread() is threading.main_thread():

@@ -85,6 +85,7 @@ class Notebook(Frontend):
     def drop_large_outputs(self) -> list[str]:
         shell = self.shell
         with contained("drop IPython's large outputs"):
+            holders.drop_last_table()  # first, or no output would hold its data alone
             if all(type(value) in (bool, int, float) for value in outputs.stored(shell).values()):
                 return []
             large = large_outputs(shell.user_ns)

@@ -8,6 +8,7 @@ import linecache
 import sys
 from typing import Any
 
+from reclaim import _core
 from reclaim._frontend import Stash
 from reclaim.notebook import outputs
 
@@ -67,8 +68,20 @@ def _drop_parsed_sources() -> None:
             linecache.cache.pop(path, None)
 
 
+def drop_last_table() -> None:
+    """Colab's buttons keep the last DataFrame shown. Without it, they work while that lives."""
+    table, charts = (
+        _core.instance_dict(sys.modules.get(f"google.colab._{button}_hint_button"))
+        for button in ("interactive_table", "quickchart")
+    )
+    for holder in table, _core.instance_dict(charts.get("_df_cache")):
+        if type(last := holder.get("_last_noninteractive_df")) is dict:
+            last.clear()
+
+
 def drop_caches(shell: Any) -> None:
-    """Lets go of what `%run` and tab completion have looked at."""
+    """Lets go of what `%run`, tab completion and Colab's buttons have looked at."""
+    drop_last_table()
     shell.clear_main_mod_cache()  # a function that a script defined holds its globals itself
     jedi_cache = sys.modules.get("jedi.cache")
     if jedi_cache:
