@@ -1,4 +1,6 @@
 import collections
+import importlib.util
+import re
 import signal
 import tempfile
 from pathlib import Path
@@ -21,6 +23,18 @@ def pytest_collection_modifyitems(items):
             if seen[item.function] % sampled.args[0]:
                 item.add_marker("slow")
             seen[item.function] += 1
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Where PyTorch is not installed, a test that fails for want of it is skipped."""
+    report = yield
+    wants = r"No module named \\?'torch|name \\?'(torch|nn)\\?' is not defined"
+    failure = report.longreprtext + report.capstderr if report.failed else ""
+    if re.search(wants, failure) and not importlib.util.find_spec("torch"):
+        report.outcome = "skipped"
+        report.longrepr = str(item.path), item.location[1] + 1, "PyTorch is not installed"
+    return report
 
 
 @pytest.fixture(scope="module")

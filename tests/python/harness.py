@@ -1,6 +1,7 @@
 """A real Jupyter kernel and a plain Python process, to test in."""
 
 import ast
+import importlib.util
 import os
 import re
 import subprocess
@@ -16,6 +17,8 @@ from jupyter_client.manager import KernelManager
 MIB = 1 << 20
 ROOT = Path(__file__).parents[2]
 TIMEOUT = 180
+# For a set-up that most of its tests can use without PyTorch. The others are then skipped.
+IMPORT_TORCH = "import torch; from torch import nn" if importlib.util.find_spec("torch") else "pass"
 
 
 @dataclass

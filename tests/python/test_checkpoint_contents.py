@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import MIB
+from harness import IMPORT_TORCH, MIB
 
 TRAINING = """
 import random, torch, numpy as np, xml.dom.minidom
@@ -306,7 +306,9 @@ def test_training_continues_bit_for_bit_in_a_new_kernel(kernel, other):
 @pytest.mark.parametrize("case", CASES)
 def test_it_comes_back_as_it_was(shared_kernel, other, case):
     code, check = CASES[case]
-    shared_kernel.cells(f"{EMPTY};", "import numpy as np, pandas as pd, torch, reclaim", code)
+    shared_kernel.cells(
+        f"{EMPTY};", f"import numpy as np, pandas as pd, reclaim; {IMPORT_TORCH}", code
+    )
     assert shared_kernel["reclaim.checkpoint('case').skipped"] == {}
     other.cells(
         f"{EMPTY};", "%reclaim restore case", check if "assert" in check else f"assert {check}"

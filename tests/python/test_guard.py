@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB
+from harness import IMPORT_TORCH, MIB
 
 ROOM = 300 * MIB
 
@@ -25,7 +25,7 @@ def use(kernel):
 def shared_kernel(start_kernel):
     """Its cells aren't measured by the system's peak counter, which is left to the tests."""
     kernel = start_kernel({"RECLAIM_HOST_PEAK": "sampled"})
-    kernel.run("import torch, pandas")
+    kernel.run(f"import pandas; {IMPORT_TORCH}")
     return kernel
 
 
@@ -34,7 +34,8 @@ def guarded(shared_kernel):
     kernel = shared_kernel
     kernel.run("%reclaim guard off")
     kernel.reset()
-    kernel.run("import itertools, numpy as np, pandas as pd, reclaim, torch\nprecious = [1, 2, 3]")
+    kernel.run(f"import itertools, numpy as np, pandas as pd, reclaim; {IMPORT_TORCH}")
+    kernel.run("precious = [1, 2, 3]")
     kernel.limit = use(kernel) + ROOM
     kernel.run(f"%reclaim guard {kernel.limit}")
     Path(f"/proc/{kernel.process.pid}/clear_refs").write_text("5")

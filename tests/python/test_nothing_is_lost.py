@@ -162,9 +162,12 @@ def test_del_frees_at_once(kernel):
     kernel.cells("exp = reclaim.Experiment(params={'model': old})", "new = Big()\nexp.keep('new')")
     kernel.run(
         """
+        def grow(name):  # under Python 3.14, NumPy won't resize a global
+            array = globals().pop(name)
+            array.resize(9)  # refused if there is so much as a weak reference
         gc.disable()
         try:
-            array.resize(9)  # refused if there is so much as a weak reference
+            grow("array")
             with reclaim.measure():
                 refs = weakref.ref(old), weakref.ref(new)
                 del old, new

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import MIB
+from harness import IMPORT_TORCH, MIB
 
 BIG = "np.ones(50_000_000)"  # 381 MiB
 RAISES = f"def fit():\n    acts = {BIG}\n    raise ValueError('nan')\n"
@@ -79,7 +79,9 @@ CASES = {
     ],
 }
 
-IMPORTS = "import numpy as np, pandas as pd, pyarrow as pa, matplotlib.pyplot as plt, torch"
+IMPORTS = (
+    f"import numpy as np, pandas as pd, pyarrow as pa, matplotlib.pyplot as plt\n{IMPORT_TORCH}"
+)
 
 
 @pytest.fixture(scope="module")
@@ -88,8 +90,9 @@ def shared_kernel(start_kernel):
     kernel = start_kernel()
     kernel.cells(
         IMPORTS,
-        "m = torch.nn.Linear(300, 300); o = torch.optim.Adam(m.parameters())",
-        "m(torch.ones(64, 300)).sum().backward(); o.step()",
+        "if 'torch' in globals():\n"
+        "    m = torch.nn.Linear(300, 300); o = torch.optim.Adam(m.parameters())\n"
+        "    m(torch.ones(64, 300)).sum().backward(); o.step()",
         "plt.imshow(np.ones((2, 2))); plt.title('$a$')\n"
         "pa.array(range(9)); pd.DataFrame({'s': ['x'] * 99})",
         "#!\n1 / 0",

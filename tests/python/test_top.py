@@ -2,13 +2,13 @@
 
 import pytest
 
-from harness import MIB
+from harness import IMPORT_TORCH, MIB
 
 BIG = "np.ones(10_000_000)"  # 76 MiB
-IMPORTS = """
+IMPORTS = f"""
 import array, collections, ctypes, dataclasses, functools, gc, io, mmap, sys, threading, types
-import pandas as pd, pyarrow as pa, torch
-from torch import nn
+import pandas as pd, pyarrow as pa
+{IMPORT_TORCH}
 """
 MLP = "nn.Sequential(nn.Linear(2000, 2000), nn.ReLU(), nn.Linear(2000, 2000))"
 

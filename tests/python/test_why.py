@@ -2,11 +2,11 @@
 
 import pytest
 
-from harness import python
+from harness import IMPORT_TORCH, python
 
-SETUP = """
-import collections, functools, gc, sys, threading, types, weakref, torch
-from torch import nn
+SETUP = f"""
+import collections, functools, gc, sys, threading, types, weakref
+{IMPORT_TORCH}
 class Thing: pass
 made = []
 def new(kind=Thing):
