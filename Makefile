@@ -13,7 +13,7 @@ C_FILES = $(shell find include src tests -name '*.[ch]')
 CONFIGURE = cmake -S . -G Ninja
 WITH_PYTHON = -DRECLAIM_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python
 
-.PHONY: help demo test test-c test-python test-slow test-libraries test-frameworks test-browser test-gpu matrix wheelhouse lint format bench extension clean
+.PHONY: help demo test test-c test-python test-slow test-libraries test-frameworks test-browser test-gpu matrix wheels wheelhouse lint format bench extension clean
 
 help: ## list the targets
 	@grep -h '^[a-z-]*:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 16
@@ -58,6 +58,11 @@ test-gpu: ## the GPU tests on a real device, with $(PYTHON)'s own PyTorch and no
 
 matrix: .venv/cross.installed ## other systems, allocators, Pythons, IPythons and PyTorches
 	tools/matrix $(ONLY)
+
+wheels: .venv/wheels.installed ## the source archive and this system's wheels, in dist/; Linux needs Docker
+	env -u PYTHONPATH $(BIN)/python -m build --sdist
+	env -u PYTHONPATH cibuildwheel --output-dir dist $(if $(ONLY),--only $(ONLY)) \
+	    $$(ls -t dist/*.tar.gz | head -n 1)
 
 wheelhouse: ## fetch what test-gpu needs beyond PyTorch, for a machine with no network
 	$(PYTHON) -m pip download -q -d wheelhouse --only-binary :all: \
