@@ -3,7 +3,6 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/python
-JOBS := $(shell nproc)
 unexport PYTHONDONTWRITEBYTECODE # or each kernel would compile PyTorch anew
 WERROR ?= OFF
 LTO ?= OFF
@@ -75,9 +74,7 @@ lint: .venv/test.installed ## format, lint and type checks
 	ruff check -q .
 	mypy
 	$(CONFIGURE) -B build/lint $(WITH_PYTHON) -DRECLAIM_TESTS=ON >/dev/null
-	@echo $(filter-out tests/simgpu/%,$(filter %.c,$(C_FILES))) | \
-	    xargs -n 4 -P $(JOBS) clang-tidy --quiet -p build/lint
-	clang-tidy --quiet tests/simgpu/*.c -- -std=gnu11
+	tools/tidy
 
 format: .venv/test.installed ## format the code in place
 	@clang-format -i $(C_FILES)

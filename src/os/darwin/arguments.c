@@ -26,12 +26,12 @@ static rc_status parse(const char *block, size_t bytes, bool environment, rc_buf
     while (at < end && !*at)
         at++;
     const char *start = at;
-    for (const char *next; count > 0 && (next = skip(at, end)); count--)
-        at = next;
+    for (; count > 0 && skip(at, end); count--)
+        at = skip(at, end);
     if (environment) {
         start = at;
-        for (const char *next; (next = skip(at, end)) && *at;)
-            at = next;
+        while (skip(at, end) && *at)
+            at = skip(at, end);
     }
     rc_buffer_append(out, start, (size_t)(at - start));
     return rc_buffer_status(out);

@@ -44,10 +44,9 @@ static bool find_tables(image *library)
 {
     const struct symtab_command *table = next_command(library, LC_SYMTAB, NULL);
     const struct dysymtab_command *dynamic = next_command(library, LC_DYSYMTAB, NULL);
-    const struct segment_command_64 *segment = NULL;
-    while ((segment = next_command(library, LC_SEGMENT_64, segment)) &&
-           strncmp(segment->segname, SEG_LINKEDIT, sizeof segment->segname) != 0)
-        continue;
+    const struct segment_command_64 *segment = next_command(library, LC_SEGMENT_64, NULL);
+    while (segment && strncmp(segment->segname, SEG_LINKEDIT, sizeof segment->segname) != 0)
+        segment = next_command(library, LC_SEGMENT_64, segment);
     if (!table || !dynamic || !segment || dynamic->nindirectsyms == 0)
         return false;
     uintptr_t file = library->slide + segment->vmaddr - segment->fileoff;
