@@ -3,6 +3,9 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/python
+ifeq ($(MAKE_VERSION),3.81) # Apple's, which with its default shell looks for programs in the old PATH
+SHELL := /bin/bash
+endif
 unexport PYTHONDONTWRITEBYTECODE # or each kernel would compile PyTorch anew
 WERROR ?= OFF
 LTO ?= OFF
@@ -15,7 +18,7 @@ WITH_PYTHON = -DRECLAIM_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python
 .PHONY: help demo test test-c test-python test-slow test-libraries test-frameworks test-browser test-gpu matrix wheels wheelhouse lint format bench extension clean
 
 help: ## list the targets
-	@grep -h '^[a-z-]*:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 16
+	@grep -h '^[a-z-]*:.*## ' Makefile | awk -F ':.*## ' '{ printf "%-16s%s\n", $$1, $$2 }'
 
 demo: .venv/demo.installed extension ## run the example notebook in a real kernel
 	$(BIN)/python examples/run.py examples/experiments.ipynb

@@ -4,6 +4,7 @@
 #include "cli/say.h"
 #include "meter/cards.h"
 #include "os/os.h"
+#include "os/phrases.h"
 #include "text/units.h"
 
 #include <stdio.h>
@@ -14,7 +15,6 @@
 #define SAMPLED "sampled"
 #define MISSING "missing"
 #define FOUND "found"
-#define LEAVE_SANDBOX "run on a Linux kernel of its own; sandboxes such as gVisor lack this"
 
 enum { SPIKE_BYTES = 64 << 20, WORD_COLUMNS = 9 };
 
@@ -68,8 +68,8 @@ static void check_peaks(rc_sheet *sheet, rc_process *self)
         add(sheet, "RAM peak, one process", EXACT, NULL, "the kernel's own counter, to within %s",
             rc_text_size(rc_member_tolerance()).text);
     else
-        add(sheet, "RAM peak, one process", SAMPLED, LEAVE_SANDBOX ", or shorten --interval",
-            "the kernel keeps no peak, so a short spike may be missed");
+        add(sheet, "RAM peak, one process", SAMPLED, rc_os_phrases.counter_cure,
+            "the kernel keeps no peak, so a spike shorter than --interval may be missed");
 
     const char *wanted = getenv("RECLAIM_HOST_PEAK");
     bool by_choice = wanted && strcmp(wanted, "sampled") == 0;
@@ -77,8 +77,8 @@ static void check_peaks(rc_sheet *sheet, rc_process *self)
         add(sheet, "RAM peak, cell or scope", EXACT, NULL, "that counter can be restarted");
     else
         add(sheet, "RAM peak, cell or scope", SAMPLED,
-            by_choice ? "unset RECLAIM_HOST_PEAK" : LEAVE_SANDBOX, "%s",
-            by_choice ? "as RECLAIM_HOST_PEAK asks" : "/proc/self/clear_refs has no effect");
+            by_choice ? "unset RECLAIM_HOST_PEAK" : rc_os_phrases.counter_cure, "%s",
+            by_choice ? "as RECLAIM_HOST_PEAK asks" : rc_os_phrases.no_restart);
     if (!rc_os_spikes_open())
         add(sheet, "RAM peak, both at once", SAMPLED, "allow memfd_create, and raise ulimit -f",
             "a program that uses reclaim can't pass its spikes to reclaim run");
@@ -94,22 +94,23 @@ static void check_trees(rc_sheet *sheet, rc_process *self)
     else if (rc_os_process_walk(self, others_bytes) == RC_OK)
         add(sheet, "RAM, several processes", SAMPLED,
             "give each process or rank its own reclaim run",
-            "shared pages count once; the kernel keeps no peak for their sum");
+            "%s; the kernel keeps no peak for their sum", rc_os_phrases.sharing);
     else
-        add(sheet, "RAM, several processes", MISSING, LEAVE_SANDBOX,
+        add(sheet, "RAM, several processes", MISSING, rc_os_phrases.counter_cure,
             "shared pages can't be told, so those that a fork copies are not counted");
     rc_array_free(&pids);
 
     rc_os_limit limit;
     rc_os_read_limit("", &limit);
     if (limit.limit_bytes.valid)
-        add(sheet, "RAM limit", FOUND, NULL, "%s, %s; %s available",
+        add(sheet, "RAM limit", FOUND, NULL, "%s, %s%s; %s available",
             rc_text_reading(limit.limit_bytes).text,
-            limit.from_cgroup ? "set by a cgroup" : "the machine's size",
+            limit.from_cgroup ? "set by " : "the machine's size",
+            limit.from_cgroup ? rc_os_phrases.limit_owner : "",
             rc_text_reading(limit.available_bytes).text);
     else
         add(sheet, "RAM limit", MISSING, "give limits as sizes, such as 8G, not as 90%",
-            "/proc/meminfo can't be read");
+            "%s can't be read", rc_os_phrases.limit_source);
 }
 
 static bool check_ram(rc_sheet *sheet)
@@ -119,12 +120,12 @@ static bool check_ram(rc_sheet *sheet)
     rc_process self = rc_os_process_follow(&state);
     rc_process_memory memory;
     if (status == RC_OK && (status = rc_os_process_memory(&self, &memory)) == RC_OK) {
-        add(sheet, "RAM in use", EXACT, NULL, "resident and virtual sizes, from /proc");
+        add(sheet, "RAM in use", EXACT, NULL, "%s", rc_os_phrases.figures);
         check_peaks(sheet, &self);
         check_trees(sheet, &self);
     } else {
-        add(sheet, "RAM in use", MISSING, "mount it: mount -t proc proc /proc",
-            "/proc can't be read: %s", rc_status_text(status));
+        add(sheet, "RAM in use", MISSING, rc_os_phrases.source_cure, "%s can't be read: %s",
+            rc_os_phrases.source, rc_status_text(status));
     }
     rc_os_process_let_go(&self);
     return status == RC_OK;
@@ -183,10 +184,7 @@ static void check_gpus(rc_sheet *sheet)
     if (cards.count > 0)
         return;
     if (!code.valid)
-        add(sheet, "GPU", MISSING,
-            "install NVIDIA's driver, or start the container with --gpus all; without such a card, "
-            "nothing needs doing",
-            "NVML, the driver's library libnvidia-ml.so.1, is not installed");
+        add(sheet, "GPU", MISSING, rc_os_phrases.no_gpu_cure, "%s", rc_os_phrases.no_gpu);
     else if (code.value == WRONG_VERSION)
         add(sheet, "GPU", MISSING, "reboot", "NVIDIA's driver was updated while it was loaded");
     else if (code.value == NO_PERMISSION || code.value == 0)

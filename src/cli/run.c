@@ -6,6 +6,7 @@
 #include "log/rank.h"
 #include "os/dialect.h"
 #include "os/os.h"
+#include "os/phrases.h"
 
 #include <errno.h>
 
@@ -50,8 +51,8 @@ static bool begin_measuring(rc_run *run)
 {
     rc_status status = rc_tree_start(&run->tree, run->job.pid, true);
     if (status != RC_OK) {
-        rc_say("can't read /proc, so nothing can be measured: %s. See reclaim doctor.",
-               rc_status_text(status));
+        rc_say("can't read %s, so nothing can be measured: %s. See reclaim doctor.",
+               rc_os_phrases.source, rc_status_text(status));
         return false;
     }
     run->tree.adopts = rc_os_job_owns;

@@ -50,7 +50,8 @@ class PyTorch(Adapter):
         return bool(self.library.cuda.get_allocator_backend() == "native")
 
     def host_allocator(self) -> str | None:
-        return "libc10.so" if "torch._C" in sys.modules else None
+        name = "libc10.dylib" if sys.platform == "darwin" else "libc10.so"
+        return name if "torch._C" in sys.modules else None
 
     def stats(self, ordinal: int) -> Any:
         read = self._private("_cuda_memoryStats") or self.library.cuda.memory_stats_as_nested_dict
