@@ -24,7 +24,7 @@ void rc_allocator_hook_stopped(void);
  * the calls for one device must not overlap. */
 void rc_allocator_note(int ordinal, int64_t change_bytes, uint64_t live_bytes, uint64_t held_bytes);
 
-enum { RC_SOURCE_HOOKED, RC_MAX_SOURCES = 8, RC_SOURCE_NAME_BYTES = 32 };
+enum { RC_SOURCE_HOOKED = 0, RC_MAX_SOURCES = 8, RC_SOURCE_NAME_BYTES = 32 };
 
 /* The number of the source with this name, given out at the first call. "torch" is
  * RC_SOURCE_HOOKED. RC_ERR_INVALID: the name is empty or too long. RC_ERR_LIMIT: too many. */

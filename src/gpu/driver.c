@@ -97,9 +97,11 @@ static handle by_index(unsigned index)
 
 static rc_status list_users(handle device, rc_array *users, bool *foreign_ids)
 {
-    rc_status status = device.nvidia ? rc_nvml_list_users(device.nvidia, users)
-                       : device.amd  ? rc_os_amd_users("", device.amd, users)
-                                     : RC_ERR_UNSUPPORTED;
+    rc_status status = RC_ERR_UNSUPPORTED;
+    if (device.nvidia)
+        status = rc_nvml_list_users(device.nvidia, users);
+    else if (device.amd)
+        status = rc_os_amd_users("", device.amd, users);
     *foreign_ids = status == RC_OK && users->count > 0 && !rc_os_pids_are_global() &&
                    (device.amd || !rc_users_are_local(users));
     return status;

@@ -9,16 +9,16 @@ typedef enum { RC_MAKER_NVIDIA, RC_MAKER_AMD, RC_MAKER_OTHER } rc_gpu_maker;
 
 /* A card, or the MIG slice of one that stands behind an ordinal. */
 typedef struct {
-    rc_gpu_maker maker;
     char name[RC_CARD_TEXT_BYTES]; /* empty if unknown */
     rc_reading index; /* nvidia-smi's number for the card; in a list, AMD's cards are numbered on */
-    bool sliced;      /* the card is split by MIG */
-    bool shares_ram;  /* it is known to have no memory of its own */
     rc_reading capacity_bytes;
     rc_reading used_bytes;     /* by every process, as nvidia-smi shows it */
-    bool counts_reserve;       /* an old driver: that includes what it keeps for itself */
     rc_reading own_bytes;      /* by this process; unknown where the driver doesn't list it */
     int64_t largest_other_pid; /* 0 if there is none, or its id means nothing here */
+    rc_gpu_maker maker;
+    bool sliced;         /* the card is split by MIG */
+    bool shares_ram;     /* it is known to have no memory of its own */
+    bool counts_reserve; /* an old driver: `used_bytes` includes what it keeps for itself */
 } rc_card;
 
 /* Shares of the driver's last sampling period, 1/6 s to 1 s, for the whole card: every process's

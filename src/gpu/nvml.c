@@ -53,11 +53,13 @@ static void bind(void *library)
     /* _v3 only where there is no _v2: drivers disagree on the size of its entries. */
     rc_os_function processes = FIND("nvmlDeviceGetComputeRunningProcesses_v2");
     nvml.process_bytes = PROCESS_V2_BYTES;
-    if (!processes && (processes = FIND("nvmlDeviceGetComputeRunningProcesses_v3"))) {
+    if (!processes) {
+        processes = FIND("nvmlDeviceGetComputeRunningProcesses_v3");
         if (FIND("nvmlDeviceGetConfComputeMemSizeInfo") &&
             !FIND("nvmlDeviceGetRunningProcessDetailList"))
             nvml.process_bytes = PROCESS_MOST_BYTES;
-    } else if (!processes) {
+    }
+    if (!processes) {
         processes = FIND("nvmlDeviceGetComputeRunningProcesses");
         nvml.process_bytes = PROCESS_V1_BYTES;
     }

@@ -38,13 +38,18 @@ static void add_card_heading(const rc_card *card, bool in_use, rc_sheet *sheet)
         rc_sheet_cell(sheet, "%s", card->name);
 }
 
+static const char *remark_on_use(const rc_card *card)
+{
+    if (!card->used_bytes.valid)
+        return "the driver doesn't tell";
+    if (card->maker != RC_MAKER_NVIDIA)
+        return "by all processes";
+    return card->sliced ? "what nvidia-smi shows under MIG" : "what nvidia-smi shows for the card";
+}
+
 static void add_card_totals(const rc_card *card, rc_sheet *sheet)
 {
-    const char *remark = !card->used_bytes.valid          ? "the driver doesn't tell"
-                         : card->maker != RC_MAKER_NVIDIA ? "by all processes"
-                         : card->sliced                   ? "what nvidia-smi shows under MIG"
-                                                          : "what nvidia-smi shows for the card";
-    add_part(sheet, "in use", card->used_bytes, remark);
+    add_part(sheet, "in use", card->used_bytes, remark_on_use(card));
     add_part(sheet, "available", rc_reading_excess(card->capacity_bytes, card->used_bytes), "");
 }
 

@@ -115,8 +115,8 @@ static bool is_sizeless(const char *root, int64_t pid)
     if (!folder)
         return false;
     bool sized = false;
-    for (const char *name; !sized && (name = next_name(folder));)
-        sized = strncmp(name, "vram_", strlen("vram_")) == 0;
+    for (const char *name; (name = next_name(folder));)
+        sized |= strncmp(name, "vram_", strlen("vram_")) == 0;
     closedir(folder);
     return !sized;
 }
@@ -155,9 +155,11 @@ static rc_reading client_bytes(const char *info)
     const char *digits = strchr(line, ':') + 1;
     char *unit;
     uint64_t value = strtoull(digits, &unit, 10);
-    uint64_t scale = strncmp(unit, " KiB", 4) == 0   ? RC_KIB
-                     : strncmp(unit, " MiB", 4) == 0 ? RC_MIB
-                                                     : *unit == '\n';
+    uint64_t scale = *unit == '\n';
+    if (strncmp(unit, " KiB", 4) == 0)
+        scale = RC_KIB;
+    else if (strncmp(unit, " MiB", 4) == 0)
+        scale = RC_MIB;
     return unit > digits && scale ? rc_known(value * scale) : RC_UNKNOWN;
 }
 

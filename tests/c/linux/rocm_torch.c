@@ -7,6 +7,7 @@ typedef struct {
     int8_t index;
 } device;
 
+/* NOLINTBEGIN(misc-use-internal-linkage): found by the loader */
 void report(void *block, int64_t change, size_t live, size_t held,
             device where) __asm__("_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE");
 
@@ -31,3 +32,4 @@ void spike(int type, int index, size_t bytes)
     report(NULL, -(int64_t)bytes, 0, bytes, where);
 }
 #endif
+/* NOLINTEND(misc-use-internal-linkage) */

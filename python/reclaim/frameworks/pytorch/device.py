@@ -1,4 +1,4 @@
-"""Findings about a CUDA device and its allocator, where no object is the cause."""
+"""Findings about a CUDA or HIP device and its allocator, where no object is the cause."""
 
 from __future__ import annotations
 
@@ -21,16 +21,21 @@ _STICKY = (
 )
 
 
+def _is_rocm(torch: PyTorch) -> bool:
+    return bool(torch.library.version.hip)
+
+
 def broken_context(torch: PyTorch, ordinal: int) -> Iterator[Finding]:
     try:
         torch.library.cuda.default_stream(ordinal).query()  # it neither waits nor allocates
     except RuntimeError as error:
         cause = message_of(error).partition("\n")[0]
         if any(text in cause for text in _STICKY):
+            switch = "AMD_SERIALIZE_KERNEL=3" if _is_rocm(torch) else "CUDA_LAUNCH_BLOCKING=1"
             advice = (
                 f"GPU {ordinal} is lost to this process ({cause}), and nothing can mend that. Save "
                 "what is in RAM, and restart the kernel. "
-                "CUDA_LAUNCH_BLOCKING=1 shows the line at fault."
+                f"{switch} shows the line at fault."
             )
             yield Finding("broken-context", "", None, None, advice)
 
@@ -59,8 +64,9 @@ def _cache(torch: PyTorch, ordinal: int, training: bool) -> Iterator[Finding]:
         yield Finding("fragmentation", "", 0, stuck, advice)
     idle = held - live - stuck
     if idle >= min(1024 * _MIB, room // 4) and live <= held // 10:
+        tool = "rocm-smi" if _is_rocm(torch) else "nvidia-smi"
         advice = (
-            f"nvidia-smi counts {size_text(held)} of PyTorch's on GPU {ordinal}, but tensors hold "
+            f"{tool} counts {size_text(held)} of PyTorch's on GPU {ordinal}, but tensors hold "
             f"only {size_text(live)}. The rest is cache, which PyTorch reuses. `%reclaim` gives it "
             "back for other processes."
         )
