@@ -17,6 +17,7 @@ _GPU_TEXTS = (
     "CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED",
     *("HIP out of memory", "HIP error: out of memory", "XPU out of memory"),
     "MPS backend out of memory",
+    *("hipErrorOutOfMemory", "HIPBLAS_STATUS_ALLOC_FAILED", "miopenStatusAllocFailed"),
 )
 _TEXTS = (
     *_GPU_TEXTS,
@@ -24,7 +25,7 @@ _TEXTS = (
     *("std::bad_alloc", "RESOURCE_EXHAUSTED: Out of memory", "RESOURCE_EXHAUSTED: Failed to alloc"),
 )
 _MOST_LINKS = 10
-_REQUEST = re.compile(r"to allocate ([\d.]+) ?(bytes|[KMGTP]iB)")
+_REQUEST = re.compile(r"to allocate ([\d.]+) ?(bytes|[KMGTP]i?B)")  # MPS's "MB" is a MiB
 
 
 def message_of(error: BaseException) -> str:

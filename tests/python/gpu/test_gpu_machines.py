@@ -153,11 +153,24 @@ def test_from_outside(name, simgpu):
 
 
 @pytest.mark.slow
+def test_a_stranger_with_our_id_is_listed_as_a_stranger(simgpu):
+    machine = MACHINES["host id equals ours"]
+    env = machine.env(simgpu)
+    code = f"""
+    open("pid", "w").write(str(os.getpid())); hold(100)
+    os.system("{RECLAIM} watch --once")
+    """
+    with holding(STRANGER_MIB, env):
+        said = output([*machine.enter, *program(CUDA + code)], env)
+    assert re.search(r"\(unknown process\) +1 +n/a +1.3 GiB", said), said
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["", "-1", "3", "GPU-a", "1,1", uuid(7)])
 def test_with_no_visible_device(text, gpu_env):
     code = """
         import reclaim, torch
-        with reclaim.Experiment() as experiment, reclaim.measure() as m:
+        with reclaim.measure() as m, reclaim.Experiment() as experiment:
             assert not torch.cuda.is_available()
         assert m.gpus == experiment.report.gpus == {} and not reclaim.diagnose()
         print(reclaim.status())

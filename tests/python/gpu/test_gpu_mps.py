@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import MIB, python
+from reclaim._oom import is_gpu_oom, requested_bytes
 from reclaim.frameworks.pytorch import mps
 
 # The documented calls of torch.mps over a caching allocator, and the two of macOS's loader.
@@ -102,6 +103,17 @@ assert os.wait()[1] == 0
     assert 300 < int(re.search(r"fits (\d+)", said)[1]) <= 462  # two at a time, beside 100 MiB
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "MPS backend out of memory (MPS allocated: 8.99 GB). Tried to allocate 256.00 MB",
+        "HIP out of memory. Tried to allocate 256.00 MiB. GPU 0 has a total capacity of 23.98 GiB",
+    ],
+)
+def test_the_request_in_an_error_of_apples_or_amds(text):
+    assert is_gpu_oom(RuntimeError(text)) and requested_bytes(RuntimeError(text)) == 256 * MIB
+
+
 def test_handles_that_lie_close_together_are_separate_buffers():
     look = mps.Buffers(only_newer=False)
     [one], [other], [same] = (look.buffers(handle, 4096 * MIB) for handle in (64, 128, 64))
@@ -125,7 +137,7 @@ def test_in_a_notebook_with_pytorch(start_kernel):
     assert "GPU 0 (in RAM) +130 MiB, peak +130 MiB or more, now 130 MiB of 1 GiB" in line
     rows = kernel["[(r.name, r.gpu, r.host < MIB) for r in reclaim.top(2)]"]
     assert rows == [("weights + view", 100 * MIB, True), ("batch", 30 * MIB, True)]
-    assert kernel["tuple(reclaim.top().unattributed)"] == (None, 0)
+    assert kernel["(rest := reclaim.top().unattributed).host, rest.gpu"] == (None, 0)
     note = kernel.run("block(1000)", fails=True).text
     assert "GPU 0 ran out of memory at a request for 1000 MiB; tensors hold 130 MiB" in note
 
