@@ -25,7 +25,7 @@ def test_a_leak_in_the_heap_has_its_true_rate_or_none():
     if "mimalloc" in os.environ.get("LD_PRELOAD", ""):  # it keeps no count
         assert "C heap" not in text
     else:
-        assert float(re.search(r"C heap \+(\S+) KiB", text)[1]) == pytest.approx(8, rel=0.05)
+        assert int(re.search(r"C heap \+(\d+) B", text)[1]) == pytest.approx(8192, rel=0.01)
 
 
 def test_the_doctor_sees_its_own_spikes():
