@@ -33,6 +33,7 @@ int main(int count, char **arguments)
     struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
     if (count > 1 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0)
+        /* NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): that is its purpose */
         execvp(arguments[1], arguments + 1);
     perror("deny");
     return 1;
