@@ -132,8 +132,10 @@ def find_jemalloc(library_path: str, mallctl_name: str, /) -> object | None:
     """The copy that is linked into a loaded library. See src/foreign/jemalloc.h."""
 
 def purge_jemalloc(jemalloc: object, /) -> bool: ...
-def column_buffers(arrow_stream: object, jemalloc: object | None, /) -> list[tuple[int, int]]:
-    """Each buffer's address and size: that of its whole block, where `jemalloc` has it."""
+def column_buffers(
+    arrow_stream: object, jemalloc: object | None, /
+) -> list[tuple[int, int, int | None]]:
+    """Each buffer's address, its bytes up to the last item, and as rc_jemalloc_block_bytes."""
 
 def dlpack_address(capsule: object, /) -> int: ...
 def discard_pages(buffer: Any, /) -> bool:

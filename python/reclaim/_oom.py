@@ -6,9 +6,10 @@ import errno
 import re
 import sys
 
+from reclaim import _core
+
 # How libraries say it where their error is no MemoryError. These hold without the library, too:
 # the error may have come from another process.
-_CLASSES = ("OutOfMemoryError", "ResourceExhaustedError")
 _GPU_TEXTS = (
     *("CUDA out of memory", "CUDA error: out of memory", "CUDA_ERROR_OUT_OF_MEMORY"),
     *("CUDA driver error: out of memory", "cudaErrorMemoryAllocation", "[CUDA]: out of memory"),
@@ -18,20 +19,29 @@ _GPU_TEXTS = (
     *("HIP out of memory", "HIP error: out of memory", "XPU out of memory"),
     "MPS backend out of memory",
     *("hipErrorOutOfMemory", "HIPBLAS_STATUS_ALLOC_FAILED", "miopenStatusAllocFailed"),
+    *("Dst tensor is not initialized", "Out of memory while trying to allocate"),  # TensorFlow, JAX
+    "CURAND_STATUS_ALLOCATION_FAILED",
 )
 _TEXTS = (
     *_GPU_TEXTS,
     *("DefaultCPUAllocator: can't allocate memory", "DefaultCPUAllocator: not enough memory"),
     *("std::bad_alloc", "RESOURCE_EXHAUSTED: Out of memory", "RESOURCE_EXHAUSTED: Failed to alloc"),
+    "Out of memory allocating",
 )
+# TensorFlow has the same class for a full disk, and for too many open files.
+_EXHAUSTED = re.compile(r"^$|OOM|[Oo]ut of memory|alloc")
+_ON_GPU = re.compile(r"by allocator GPU|\(allocated so far")  # TensorFlow, CuPy
 _MOST_LINKS = 10
-_REQUEST = re.compile(r"to allocate ([\d.]+) ?(bytes|[KMGTP]i?B)")  # MPS's "MB" is a MiB
+_REQUEST = re.compile(  # MPS's "MB" is a MiB, and Arrow gives no unit
+    r"(?:to allocate|memory allocating|alloc of size) ([\d.,]+) ?(bytes|[KMGTP]i?B|(?=failed))"
+)
 
 
 def message_of(error: BaseException) -> str:
     """Without calling a __str__ that the user may have written."""
     arguments = vars(BaseException)["args"].__get__(error)
-    return arguments[0] if arguments and type(arguments[0]) is str else ""
+    text = arguments[0] if arguments else _core.instance_dict(error).get("_message")  # TensorFlow
+    return text if type(text) is str else ""
 
 
 def is_oom(error: BaseException) -> bool:
@@ -39,15 +49,22 @@ def is_oom(error: BaseException) -> bool:
 
     It is false for CUDA's other errors, which no smaller batch cures.
     """
-    if isinstance(error, MemoryError) or any(k.__name__ in _CLASSES for k in type(error).__mro__):
+    classes = {kind.__name__ for kind in type(error).__mro__}
+    if isinstance(error, MemoryError) or "OutOfMemoryError" in classes:
         return True
+    if "ResourceExhaustedError" in classes:
+        return bool(_EXHAUSTED.search(message_of(error)))
     if isinstance(error, OSError):
         return error.errno == errno.ENOMEM
-    return isinstance(error, RuntimeError) and any(text in message_of(error) for text in _TEXTS)
+    is_native = isinstance(error, RuntimeError) or "OpError" in classes
+    return is_native and any(text in message_of(error) for text in _TEXTS)
 
 
 def is_gpu_oom(error: BaseException) -> bool:
-    return is_oom(error) and any(text in message_of(error) for text in _GPU_TEXTS)
+    message = message_of(error)
+    return is_oom(error) and (
+        any(t in message for t in _GPU_TEXTS) or bool(_ON_GPU.search(message))
+    )
 
 
 def gpu_oom_behind(error: BaseException) -> BaseException | None:
@@ -65,7 +82,9 @@ def gpu_oom_behind(error: BaseException) -> BaseException | None:
 def requested_bytes(error: BaseException) -> int | None:
     """The size of the request that failed, as precisely as the error tells it."""
     found = _REQUEST.search(str(error) if isinstance(error, MemoryError) else message_of(error))
-    return int(float(found[1]) * 1024 ** "bKMGTP".index(found[2][0])) if found else None
+    if not found:
+        return None
+    return int(float(found[1].replace(",", "")) * 1024 ** "bKMGTP".index(found[2][:1]))
 
 
 def last_error() -> BaseException | None:

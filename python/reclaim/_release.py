@@ -37,10 +37,17 @@ class Freed(Result):
     host: Balance
     gpus: dict[int, Balance]
     dropped: list[str]  # the outputs that went, as "Out[7]"
+    advice: list[str]  # what a library can't give back, and the cure
 
     def _fill(self, sheet: _core.Sheet) -> None:
         sheet.add_statement(self)
         note_names(sheet, "dropped", self.dropped)
+        note_advice(sheet, self.advice)
+
+
+def note_advice(sheet: _core.Sheet, advice: list[str]) -> None:
+    for text in advice:
+        sheet.note("pool", text)
 
 
 def open_account(from_zero: bool) -> _core.Account:
@@ -88,7 +95,7 @@ def free() -> Freed:
     frontend.drop_traceback()
     dropped = frontend.drop_large_outputs()
     give_back(account)
-    return Freed(**settle(account), dropped=dropped)
+    return Freed(**settle(account), dropped=dropped, advice=frameworks.kept_memory(False))
 
 
 def tidy() -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from reclaim._core import Sheet, duration_text
 from reclaim._explain.survivors import Survivors
 from reclaim._logs.rows import value_text
-from reclaim._release import Balance
+from reclaim._release import Balance, note_advice
 from reclaim._results import Result, note_names
 
 
@@ -29,6 +29,7 @@ class Report(Result):
     survivors: Survivors
     imported: list[str]  # packages that loaded code meanwhile, whose RAM can't come back
     metrics: dict[str, Any] = field(default_factory=dict)  # the last of each that was logged
+    advice: list[str] = field(default_factory=list)  # what a library can't give back, and the cure
 
     def _fill(self, sheet: Sheet) -> None:
         label, time = self.name or "experiment", duration_text(self.seconds)
@@ -50,3 +51,4 @@ class Report(Result):
             gpus = {ordinal: gpu.outstanding for ordinal, gpu in self.gpus.items()}
             self.survivors._add_notes(sheet, self.host.outstanding, gpus)
             note_names(sheet, "imported", self.imported if self.host.outstanding else ())
+            note_advice(sheet, self.advice)

@@ -93,6 +93,11 @@ def note_names(sheet: Sheet, label: str, names: Sequence[str]) -> None:
         sheet.note(label, ", ".join(names[:_MOST_NAMES]) + rest)
 
 
+def note_unreset(sheet: Sheet, libraries: Sequence[str]) -> None:
+    for library in libraries:
+        sheet.note("careful", f"the random numbers of {library} can't be put back: seed it again")
+
+
 def with_parts(fields: dict[str, Any], host_class: type, gpu_class: type) -> dict[str, Any]:
     """The core's fields for a result, with those for RAM and for each GPU made into objects."""
     gpus = {ordinal: gpu_class(**gpu) for ordinal, gpu in fields["gpus"].items()}

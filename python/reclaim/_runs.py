@@ -11,7 +11,7 @@ from typing import Any, Self
 from reclaim import _bytecode, _core, _frontend, _release, frameworks
 from reclaim._errors import UsageError, clear_frames, contained, suggest
 from reclaim._explain import survivors
-from reclaim._explain.survey import take_baseline
+from reclaim._explain.survey import MIB, take_baseline
 from reclaim._names import Names
 from reclaim._report import Report
 from reclaim.frameworks.matplotlib import Figures
@@ -62,6 +62,7 @@ class Run:
         self._names = Names(self.namespace, caller, self.mark)
         self._figures = Figures()
         self._baseline = take_baseline()
+        self._compilations = frameworks.mark_compilations()
         self._account = _release.open_account(from_zero=False)
         self._open()
 
@@ -109,10 +110,13 @@ class Run:
         figures = _release.settle(self._account)
         found = survivors.Survivors()
         rebound = self._names.rebound()
+        advice = []
         if outcome == "ended":
+            consumed = figures["host"].consumed or 0
             with contained("find what holds the memory that did not come back"):
-                consumed = figures["host"].consumed or 0
                 found = survivors.find(self.namespace, self._baseline, consumed, self.kept, rebound)
+            unexplained = figures["host"].outstanding - sum(row.host for row in found)
+            advice = frameworks.kept_memory(unexplained > max(MIB, consumed // 30))
         handles = self.handle_names()
         return Report(
             **figures,
@@ -125,6 +129,7 @@ class Run:
             rebound=[name for name in rebound if name not in handles],
             needed=sorted(self._names.used_by(self.kept) & set(deleted)),
             imported=self._names.packages_loaded(),
+            advice=advice,
         )
 
     def _nested(self) -> list[Run]:
@@ -169,6 +174,7 @@ class Run:
                 clear_frames(error)
             with self._unseen_by_later_runs():
                 self._let_go(spared)
+                frameworks.drop_compilations(self._compilations, self.namespace)
                 _release.give_back(self._account)
             report = self._close(self._make_report("ended", self._deleted))
         finally:
@@ -207,7 +213,8 @@ class Run:
     def _close(self, report: Report) -> Report:
         # In one step, which an interrupt can't divide.
         self.report, open_runs[:] = report, [run for run in open_runs if run is not self]
-        del self._account, self._names, self._figures, self._baseline, self.mark
+        del self._account, self._names, self._figures, self._baseline, self._compilations
+        del self.mark
         return report
 
 

@@ -1,5 +1,5 @@
 /* Memory that other libraries keep in allocators of their own. */
-#include "ext/ext.h"
+#include "ext/records.h"
 
 #include "foreign/columns.h"
 #include "foreign/jemalloc.h"
@@ -49,8 +49,8 @@ static rc_status list_buffer(const void *start, uint64_t bytes, void *context)
     listing *list = context;
     rc_reading block =
         list->allocator ? rc_jemalloc_block_bytes(list->allocator, start) : RC_UNKNOWN;
-    unsigned long long size = block.valid ? rc_max(block.value, bytes) : bytes;
-    rc_list_add(&list->rows, Py_BuildValue("(KK)", (unsigned long long)(uintptr_t)start, size));
+    rc_list_add(&list->rows, Py_BuildValue("(KKN)", (unsigned long long)(uintptr_t)start,
+                                           (unsigned long long)bytes, rc_reading_to_python(block)));
     return list->rows ? RC_OK : RC_ERR_NOMEM;
 }
 

@@ -30,8 +30,18 @@ bool rc_jemalloc_open(rc_mallctl control, rc_jemalloc *out)
 
 bool rc_jemalloc_purge(const rc_jemalloc *allocator)
 {
-    allocator->control("thread.tcache.flush", NULL, NULL, NULL, 0);
-    return allocator->control("arena.4096.purge", NULL, NULL, NULL, 0) == 0; /* 4096: all */
+    /* An arena that a background thread is purging in part would be passed over. Turning those
+     * threads off waits for them. */
+    rc_mallctl control = allocator->control;
+    bool off = false;
+    bool were_on = false;
+    size_t bytes = sizeof were_on;
+    control("background_thread", &were_on, &bytes, &off, sizeof off);
+    control("thread.tcache.flush", NULL, NULL, NULL, 0);
+    bool purged = control("arena.4096.purge", NULL, NULL, NULL, 0) == 0; /* 4096: all */
+    if (were_on)
+        control("background_thread", NULL, NULL, &were_on, sizeof were_on);
+    return purged;
 }
 
 static bool ask(const rc_jemalloc *allocator, const char *name, const void *address, void *out,
@@ -40,25 +50,30 @@ static bool ask(const rc_jemalloc *allocator, const char *name, const void *addr
     return allocator->control(name, out, &bytes, (void *)&address, sizeof address) == 0;
 }
 
-/* Of the large block that has this address in its first page or its last. Otherwise 0. */
-static size_t extent_bytes(const rc_jemalloc *allocator, const void *address)
+typedef struct {
+    size_t free_blocks, blocks, bytes;
+} extent;
+
+/* Of a large block, only the first page and the last are found. */
+static bool find_extent(const rc_jemalloc *allocator, const void *address, extent *out)
 {
     unsigned arena;
-    struct {
-        size_t free_blocks, blocks, bytes;
-    } use;
-    bool known = ask(allocator, "arenas.lookup", address, &arena, sizeof arena) &&
-                 ask(allocator, "experimental.utilization.batch_query", address, &use, sizeof use);
-    return known && use.blocks == 1 ? use.bytes : 0;
+    return ask(allocator, "arenas.lookup", address, &arena, sizeof arena) &&
+           ask(allocator, "experimental.utilization.batch_query", address, out, sizeof *out);
 }
 
 rc_reading rc_jemalloc_block_bytes(const rc_jemalloc *allocator, const void *start)
 {
     size_t page;
-    size_t bytes = allocator->takes_any_address ? extent_bytes(allocator, start) : 0;
-    if (bytes == 0 || !read_setting(allocator->control, "arenas.page", &page, sizeof page))
+    extent first;
+    extent last;
+    if (!allocator->takes_any_address || !find_extent(allocator, start, &first) ||
+        !read_setting(allocator->control, "arenas.page", &page, sizeof page))
         return RC_UNKNOWN;
-    size_t rest = bytes - (uintptr_t)start % page;
-    bool in_first_page = extent_bytes(allocator, (const char *)start + rest - 1) == bytes;
-    return in_first_page ? rc_known(rest) : RC_UNKNOWN;
+    if (first.blocks != 1)
+        return rc_known(0);
+    size_t rest = first.bytes - (uintptr_t)start % page;
+    bool began_there =
+        find_extent(allocator, (const char *)start + rest - 1, &last) && last.bytes == first.bytes;
+    return began_there ? rc_known(rest) : RC_UNKNOWN;
 }

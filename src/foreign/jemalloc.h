@@ -18,8 +18,8 @@ bool rc_jemalloc_open(rc_mallctl control, rc_jemalloc *out);
 /* Gives back the free pages of every arena. */
 bool rc_jemalloc_purge(const rc_jemalloc *allocator);
 
-/* The bytes from `start` to the end of the large block that begins there. Unknown for a small
- * block, for another allocator's, and for an address that is further in. */
+/* The bytes from `start` to the end of the large block that begins there. 0 for a small
+ * block. Unknown for another allocator's, and for an address that is further in. */
 rc_reading rc_jemalloc_block_bytes(const rc_jemalloc *allocator, const void *start);
 
 #endif

@@ -9,6 +9,8 @@ import pytest
 
 from harness import Kernel
 
+pytest.register_assert_rewrite("framework_checks")
+
 # A shell starts a background job with these ignored, and the tests' children would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)

@@ -100,8 +100,8 @@ def shared_kernel(start_kernel):
     return kernel
 
 
-def assert_comes_back(kernel, work, begin="%reclaim begin", end="%reclaim end"):
-    kernel.cells(IMPORTS, "%reclaim")
+def assert_comes_back(kernel, work, begin="%reclaim begin", end="%reclaim end", imports=IMPORTS):
+    kernel.cells(imports, "%reclaim")
     start = kernel.resident()
     kernel.run(begin)
     work()

@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from reclaim import _bytecode, _frontend, _release, _runs
+from reclaim import _bytecode, _frontend, _release, _runs, frameworks
 from reclaim._back import journal as _journal
 from reclaim._back.journal import Journal, State, Step
 from reclaim._core import Sheet
 from reclaim._errors import UsageError, contained
 from reclaim._names import delete, is_tools
 from reclaim._release import Balance
-from reclaim._results import Result, note_names
+from reclaim._results import Result, note_names, note_unreset
 from reclaim.frameworks import generators
 
 _LATER, _FOUND, _CHANGED, _FREED, _UNKNOWN = range(5)  # as in src/ext/timeline/recall.c
@@ -43,6 +43,8 @@ class Rollback(Result):
     reasons: dict[str, str]  # why each is stale
     cancelled: list[str]  # experiments that were opened since
     ended: list[str]  # experiments that were open then; they stay closed
+    unreset: list[str]  # libraries whose global generator can't be put back
+    unseen: list[str]  # kinds of object whose changes in place can't be told
     seconds: float
     host: Balance
     gpus: dict[int, Balance]
@@ -60,6 +62,9 @@ class Rollback(Result):
             sheet.note("", "Stale names stay as they are now: run the cells that made them again.")
         note_names(sheet, "would cancel" if dry else "cancelled", self.cancelled)
         note_names(sheet, "not reopened", self.ended)
+        note_unreset(sheet, self.unreset)
+        for kind in self.unseen:
+            sheet.note("careful", f"{kind} that were changed in place stay so, and are not listed")
         if dry and not (self.deleted or self.restored or self.stale):
             sheet.note("", "No name would change.")
 
@@ -137,6 +142,8 @@ class _Plan:
             "reasons": self.reasons,
             "cancelled": [run.label for run in self.cancelled],
             "ended": [run.label for run in self.ended],
+            "unreset": frameworks.lost_random_states(),
+            "unseen": frameworks.unseen_changes(),
         }
 
     def carry_out(self) -> None:

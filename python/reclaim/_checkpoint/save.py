@@ -8,16 +8,16 @@ import pickle
 import sys
 import time
 import types
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from reclaim import _bytecode, _frontend
+from reclaim import _bytecode, _frontend, frameworks
 from reclaim._checkpoint import buffers, folder, names, objects, setting, ties
 from reclaim._checkpoint.files import Protection
 from reclaim._checkpoint.pickler import PROTOCOL, Pickler
 from reclaim._core import Sheet, Store, StoreError, duration_text, size_text
 from reclaim._errors import clear_frames
-from reclaim._results import Result, note_names
+from reclaim._results import Result, note_names, note_unreset
 from reclaim.frameworks.pickling import pandas
 
 _MOST_REASONS = 20
@@ -42,6 +42,7 @@ class Saved(Result):
     size: int  # of the whole checkpoint
     bytes_written: int  # less what was on disk already
     seconds: float
+    unreset: list[str] = field(default_factory=frameworks.lost_random_states)  # libraries
 
     def _fill(self, sheet: Sheet) -> None:
         sizes = f"{size_text(self.size)}, {size_text(self.bytes_written)} written"
@@ -49,6 +50,7 @@ class Saved(Result):
         note_names(sheet, "saved", self.saved)
         note_reasons(sheet, "skipped", self.skipped)
         note_reasons(sheet, "careful", self.caveats)
+        note_unreset(sheet, self.unreset)
         sheet.note("folder", self.folder)
 
 

@@ -100,6 +100,7 @@ class Survey:
         roots = self.roots = Roots(self._namespace, self._caller, self._without)
         try:
             roots.cut.append(self._held)
+            roots.cut += (table for each in self.inspectors for table in each.weak_tables())
             self.heap = _core.Heap(
                 roots.groups,
                 roots.named,

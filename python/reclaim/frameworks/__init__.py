@@ -10,14 +10,19 @@ from reclaim import _core
 from reclaim._errors import contained
 from reclaim.frameworks.adapter import Adapter, Inspector
 from reclaim.frameworks.arrow import Arrow
+from reclaim.frameworks.cupy import CuPy
+from reclaim.frameworks.jax import Jax
+from reclaim.frameworks.keras import Keras
 from reclaim.frameworks.matplotlib import Matplotlib
 from reclaim.frameworks.numpy import NumPy
+from reclaim.frameworks.polars import Polars
 from reclaim.frameworks.pytorch import PyTorch
 from reclaim.frameworks.pytorch.mps import Mps
+from reclaim.frameworks.tensorflow import TensorFlow
 
-_ADAPTERS = {
-    adapter.module: adapter for adapter in (PyTorch(), Mps(), NumPy(), Arrow(), Matplotlib())
-}
+# Keras comes before its backends, whose memory it lets go of.
+_KINDS = Keras, PyTorch, Mps, CuPy, Jax, TensorFlow, NumPy, Arrow, Polars, Matplotlib
+_ADAPTERS = {kind.module: kind() for kind in _KINDS}
 _gated: set[str] | None = None  # the libraries that the guard has hooked; None while it is off
 
 
@@ -98,6 +103,29 @@ def empty_host_caches() -> None:
             adapter.empty_host_caches()
 
 
+def kept_memory(host_is_short: bool) -> list[str]:
+    """What the libraries can't give back, each with its cure."""
+    notes: list[str] = []
+    for adapter in awake():
+        with contained(f"read {adapter.title}'s memory counters"):
+            notes += adapter.kept_memory(host_is_short)
+    return notes
+
+
+def mark_compilations() -> dict[str, Any]:
+    marks = {}
+    for adapter in awake():
+        with contained(f"list {adapter.title}'s compilations"):
+            marks[adapter.module] = adapter.mark_compilations()
+    return marks
+
+
+def drop_compilations(marks: dict[str, Any], namespace: dict[str, Any]) -> None:
+    for adapter in awake():
+        with contained(f"drop {adapter.title}'s compilations"):
+            adapter.drop_compilations(marks.get(adapter.module), namespace)
+
+
 def take_baselines() -> dict[str, Any]:
     baselines = {}
     for adapter in awake():
@@ -134,6 +162,23 @@ def random_states() -> dict[str, Any]:
         with contained(f"read {adapter.title}'s random state"):
             states[adapter.module] = adapter.random_state()
     return {module: state for module, state in states.items() if state is not None}
+
+
+def lost_random_states() -> list[str]:
+    """The libraries that have a global generator which random_states() leaves out."""
+    titles = []
+    for adapter in awake():
+        with contained(f"read {adapter.title}'s random state"):
+            titles += [adapter.title] if adapter.loses_random_state() else []
+    return titles
+
+
+def unseen_changes() -> list[str]:
+    kinds = []
+    for adapter in awake():
+        with contained(f"look into {adapter.title}'s objects"):
+            kinds.append(adapter.unseen_changes())
+    return [kind for kind in kinds if kind]
 
 
 def set_random_states(states: dict[str, Any]) -> None:

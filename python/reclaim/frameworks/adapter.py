@@ -28,6 +28,10 @@ class Adapter:
     def unhook(self) -> None:
         """Removes them."""
 
+    def devices(self) -> list[int]:
+        """The ordinals of the GPUs that it has used. It must create no GPU context."""
+        return []
+
     def report_counters(self) -> None:
         """Passes each used device's counters to the core. It must create no GPU context."""
 
@@ -36,6 +40,16 @@ class Adapter:
 
     def empty_host_caches(self) -> None:
         """The part of that which is safe at any moment of the user's code."""
+
+    def kept_memory(self, host_is_short: bool) -> Iterable[str]:
+        """Says what it can't give back, and the cure. RAM counts only if some has not come back."""
+        return ()
+
+    def mark_compilations(self) -> Any:
+        """For drop_compilations(). It keeps nothing alive."""
+
+    def drop_compilations(self, mark: Any, namespace: dict[str, Any]) -> None:
+        """Those that only what was deleted has needed. `mark` is None if it was imported since."""
 
     def host_allocator(self) -> str | None:
         """Its loaded shared library that takes buffers from malloc() and survives a refusal."""
@@ -60,6 +74,14 @@ class Adapter:
 
     def set_random_state(self, state: Any) -> None:
         """Puts back what random_state() gave, perhaps in another process."""
+
+    def loses_random_state(self) -> bool:
+        """Whether it has a global generator that random_state() leaves out."""
+        return False
+
+    def unseen_changes(self) -> str | None:
+        """Its objects in use that can be changed in place without the record of cells knowing."""
+        return None
 
     def take_baseline(self) -> Any:
         """A record of its GPU buffers, which holds none of them."""
@@ -107,6 +129,12 @@ class Inspector:
 
     def types(self) -> Iterable[type]:
         """Those whose instances are to be asked about. So is whatever they link to."""
+        return ()
+
+    def weak_tables(self) -> Iterable[Any]:
+        """Containers whose entries go with their keys. Their references don't count, and links()
+        leads from each key to its entries instead.
+        """
         return ()
 
     def parts(self) -> Iterable[type]:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from reclaim import _core
 from reclaim.frameworks.adapter import HOST, Adapter, Inspector
+from reclaim.frameworks.pooled import jemalloc_in
 
 
 class Arrow(Adapter):
@@ -13,7 +15,23 @@ class Arrow(Adapter):
     title = "Arrow"
 
     def empty_caches(self) -> None:
-        self.library.default_memory_pool().release_unused()
+        """The default pool, and any other that was passed to a call."""
+        arrow = self.library
+        arrow.default_memory_pool().release_unused()
+        for backend in arrow.supported_memory_backends():
+            pool = getattr(arrow, f"{backend}_memory_pool")()
+            if pool.max_memory():
+                pool.release_unused()
+                if backend == "jemalloc":
+                    self._purge_jemalloc()
+
+    def _purge_jemalloc(self) -> None:
+        """Arrow's own call passes over the arenas that a background thread is busy with."""
+        from pathlib import Path
+
+        for path in Path(self.library.__file__).parent.glob("libarrow.so.*"):
+            if jemalloc := jemalloc_in(str(path), "je_arrow_mallctl"):
+                _core.purge_jemalloc(jemalloc)
 
     empty_host_caches = empty_caches
 
@@ -28,7 +46,8 @@ class _Inspector(Inspector):
 
     def types(self) -> list[type]:
         arrow = self.library
-        return [arrow.Table, arrow.RecordBatch, arrow.ChunkedArray, arrow.Array, arrow.Buffer]
+        columns = arrow.Table, arrow.RecordBatch, arrow.ChunkedArray, arrow.Array
+        return [*columns, arrow.Buffer, arrow.Tensor, arrow.ListScalar, arrow.BinaryScalar]
 
     def _parts(self, value: Any) -> list[Any]:
         arrow, kind = self.library, type(value)
@@ -38,12 +57,20 @@ class _Inspector(Inspector):
             return list(value.chunks)
         if issubclass(kind, arrow.DictionaryArray):
             return [value.indices, value.dictionary]
+        if issubclass(kind, arrow.ExtensionArray):
+            return [value.storage]
+        if issubclass(kind, arrow.Tensor):
+            return [arrow.py_buffer(value)] if value.is_contiguous else []
+        if issubclass(kind, arrow.ListScalar):  # one row keeps the whole column
+            return [value.values]
+        if issubclass(kind, arrow.BinaryScalar):
+            return [value.as_buffer()]
         if not issubclass(kind, arrow.Array):
             return []
         inner = []  # buffers() has those of its children, but not their dictionaries
-        if issubclass(kind, arrow.StructArray):
+        if issubclass(kind, (arrow.StructArray, arrow.UnionArray)):
             inner = [value.field(index) for index in range(value.type.num_fields)]
-        elif issubclass(kind, (arrow.ListArray, arrow.LargeListArray)):
+        elif hasattr(kind, "values"):  # every kind of list, and runs
             inner = [value.values]
         return [*arrow.Array.buffers(value), *inner]
 

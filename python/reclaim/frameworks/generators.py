@@ -21,13 +21,24 @@ _TORCH_WORDS = slice(24, 24 + 2 * _WORDS_BYTES)  # in its CPU state, each padded
 Key = tuple[str, int | None]  # a global generator's module, and for PyTorch its device
 
 
+def _without_words(state: Any) -> tuple[Any, ...]:
+    return state[0], state[1][-1], state[2]
+
+
+def _with_words(state: Any, words: array.array[int]) -> tuple[Any, ...]:
+    return state[0], (*words, state[1]), state[2]
+
+
 def _pack(state: Any, kind: str = "") -> bytes:
     words = b""
     if type(state) is tuple:
         words = array.array("I", state[1][:-1]).tobytes()
-        state = state[0], state[1][-1], state[2]
-    elif type(state) is dict and state["bit_generator"] == "MT19937":
+        state = _without_words(state)
+    elif type(state) is dict and state.get("bit_generator") == "MT19937":
         words = state["state"].pop("key").tobytes()
+    elif type(state) is dict and "seeds" in state:  # TensorFlow's
+        words = array.array("I", state["seeds"][1][:-1]).tobytes()
+        state["seeds"] = _without_words(state["seeds"])
     elif type(state) is bytes and len(state) > _TORCH_WORDS.stop:
         words = array.array("I", state[_TORCH_WORDS])[::2].tobytes()
         state = state[: _TORCH_WORDS.start] + state[_TORCH_WORDS.stop :]
@@ -38,7 +49,9 @@ def _unpack(packed: bytes) -> tuple[Any, str]:
     start = _WORDS_BYTES * packed[-1]
     words, (state, kind) = array.array("I", packed[:start]), pickle.loads(packed[start:])
     if words and type(state) is tuple:
-        state = state[0], (*words, state[1]), state[2]
+        state = _with_words(state, words)
+    elif words and type(state) is dict and "seeds" in state:
+        state["seeds"] = _with_words(state["seeds"], words)
     elif words and type(state) is dict:
         state["state"]["key"] = words.tolist()
     elif words:

@@ -9,6 +9,7 @@ from types import BuiltinFunctionType, EllipsisType
 from typing import Any
 
 from reclaim import _core
+from reclaim.frameworks import jax, polars, tensorflow
 
 # rc_sort_name, in src/ext/timeline/sorts.h
 _CONSTANT, _GENERATOR, _ARRAY, _TENSOR, _DESCRIBED, _OPAQUE = range(6)
@@ -21,6 +22,9 @@ _SORTS = {
     | dict.fromkeys(("Size", "device", "dtype"), _CONSTANT),
     "torch.optim.optimizer": {"Optimizer": _DESCRIBED},
     "pandas.core.generic": {"NDFrame": _DESCRIBED},
+    "polars": dict.fromkeys(("DataFrame", "Series"), _DESCRIBED),
+    "jax._src.array": {"ArrayImpl": _DESCRIBED},
+    "tensorflow.python.ops.resource_variable_ops": {"ResourceVariable": _DESCRIBED},
     "random": {"Random": _GENERATOR},
     "datetime": dict.fromkeys(("date", "time", "timedelta"), _CONSTANT),
     "decimal": {"Decimal": _CONSTANT},
@@ -39,7 +43,12 @@ _BUILT_IN = (
 # Other private attributes of a library's objects are passed over, as reading fills their caches.
 TELLING_ATTRIBUTES = frozenset(
     ("_modules", "_parameters", "_buffers", "_data", "_mask", "_ndarray", "_pa_array", "_value")
-) | {"_num_yielded"}  # how far a DataLoader's iterator has come
+) | {
+    "_num_yielded",  # how far a DataLoader's iterator has come
+    *("_layers", "_variables", "_trainable_variables", "_non_trainable_variables"),  # Keras'
+    "_state_var",  # a TensorFlow generator's
+}
+_DESCRIBERS = {"polars": polars.describe, "jaxlib": jax.describe, "tensorflow": tensorflow.describe}
 
 
 @functools.lru_cache(maxsize=1)
@@ -73,6 +82,9 @@ def describe(value: Any) -> tuple[Any, ...]:
     """What differs once a tensor, an optimizer or a DataFrame has been changed in place."""
     core = sys.modules.get("torch._C")
     try:
+        for kind in type(value).__mro__:
+            if describer := _DESCRIBERS.get(str(kind.__module__).partition(".")[0]):
+                return describer(value)
         is_tensor = core and issubclass(type(value), core.TensorBase)
         if not core or (not is_tensor and "_mgr" in _core.instance_dict(value)):
             return _frame(value)

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import sys
 
-from reclaim.frameworks.pickling import arrow, numpy, pandas, pytorch
+from reclaim.frameworks.pickling import arrow, cupy, numpy, pandas, pytorch
 from reclaim.frameworks.pickling.base import Reducer
 
-_LIBRARIES = {"numpy": numpy, "torch": pytorch, "pandas": pandas, "pyarrow": arrow}
+_LIBRARIES = {"numpy": numpy, "torch": pytorch, "pandas": pandas, "pyarrow": arrow, "cupy": cupy}
 
 
 def reducer_for(kind: type) -> Reducer | None:

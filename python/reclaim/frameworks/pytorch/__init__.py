@@ -9,6 +9,7 @@ from typing import Any
 
 from reclaim import _core
 from reclaim.frameworks.adapter import HOST, Adapter, Inspector, Keeper
+from reclaim.frameworks.pytorch import compiled
 
 
 def bytes_of(tensor: Any) -> bytes:
@@ -107,6 +108,21 @@ class PyTorch(Adapter):
             self._clear_workspaces()
         torch.cuda.empty_cache()
         self._empty_pinned_cache()
+
+    def empty_host_caches(self) -> None:
+        if self.devices():
+            self._empty_pinned_cache()
+
+    def mark_compilations(self) -> set[int]:
+        return compiled.mark()
+
+    def drop_compilations(self, mark: Any, namespace: dict[str, Any]) -> None:
+        compiled.drop_since(mark)
+
+    def pinned_bytes(self) -> int:
+        """In blocks that are in use. Each is a power of two, and all of it is resident."""
+        read = getattr(self.library.cuda, "host_memory_stats", None)
+        return int(read().get("active_bytes.current", 0)) if read and self.devices() else 0
 
     def seed(self, seed: int) -> None:
         self.library.manual_seed(seed)  # it reaches a GPU only once that is initialised

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from reclaim.frameworks.pytorch import PyTorch
 
 _BLOCK_BYTES = 512
+_PAGE_BYTES = 4096
+_LARGE_BYTES = 64 << 10
 _SPARSE_PARTS = (
     "_indices",
     "_values",
@@ -50,6 +52,7 @@ class TorchInspector(Inspector):
         self._older = baseline or {}
         self._metal = mps.Buffers(only_newer=baseline is not None)
         self._blocks = adapter.live_blocks()
+        self._pinned = adapter.pinned_bytes()
         self._shared: dict[int, int] = {}  # the address of each copy-on-write storage
         self._fields: dict[int, dict[str, Any]] = {}
 
@@ -197,6 +200,14 @@ class TorchInspector(Inspector):
             found = self._node_links(value) if self._node_fields(type(value)) else iter(())
         return [link for link in found if link[1] is not None]
 
+    def _block_in_ram(self, storage: Any, address: int, size: int) -> int:
+        """Memory that was pinned by the user, and not by PyTorch, is not rounded up."""
+        block = 1 << (size - 1).bit_length()
+        if not _LARGE_BYTES <= block <= self._pinned or address % _PAGE_BYTES:
+            return size
+        plain = self.library.UntypedStorage
+        return block if plain.is_pinned(storage) and not plain.is_shared(storage) else size
+
     def buffers(self, value: Any) -> list[tuple[int, int, int]]:
         if not issubclass(type(value), self._storage):
             return []
@@ -211,7 +222,7 @@ class TorchInspector(Inspector):
         if device.type == mps.DEVICE_TYPE:
             return self._metal.buffers(address, size)
         if device.type == "cpu":
-            return [(HOST, address, size)]
+            return [(HOST, address, self._block_in_ram(value, address, size))]
         size = self._blocks.get(address, -(-size // _BLOCK_BYTES) * _BLOCK_BYTES)
         return [] if self._older.get(address) == size else [(device.index, address, size)]
 
