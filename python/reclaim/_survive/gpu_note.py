@@ -19,7 +19,7 @@ _SMALL = 100  # a holder of less than this part of the live bytes is not worth n
 
 def _outside_tensors(ordinal: int, gpu: GpuUsage) -> list[str]:
     cached = gpu.cached or 0
-    parts = [f"PyTorch's cache {size_text(cached)}"] if cached * _SMALL > gpu.end else []
+    parts = [f"the cache {size_text(cached)}"] if cached * _SMALL > gpu.end else []
     parts += [f"context and libraries {size_text(gpu.other)}"] if gpu.other else []
     for title, _, used, own, _, _ in _core.cards():
         if title == f"GPU {ordinal}" and used and own and (used - own) * _SMALL > used:

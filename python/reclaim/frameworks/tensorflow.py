@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import random
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -169,8 +168,8 @@ class TensorFlow(Pooled):
         if self._global_generator() is not None:
             self._global_generator().reset_from_seed(seed)
 
-    def _seeds(self) -> random.Random | None:
-        """Once there is a global seed, each operation draws its own from this."""
+    def _seeds(self) -> Any:
+        """Once there is a global seed, each operation draws its own from this `Random`."""
         context = self._context()
         seeded = getattr(context, "_seed", None) is not None
         return getattr(context, "_rng", None) if seeded else None
@@ -182,9 +181,11 @@ class TensorFlow(Pooled):
 
     def random_state(self) -> dict[str, Any] | None:
         seeds, generator = self._seeds(), self._readable_generator()
-        state = {} if seeds is None else {"seed": int(self._context()._seed)}
-        state |= {} if seeds is None else {"seeds": seeds.getstate()}  # type: ignore[dict-item]
-        state |= {} if generator is None else {"generator": generator.state.numpy().tolist()}
+        state: dict[str, Any] = {}
+        if seeds is not None:
+            state.update(seed=int(self._context()._seed), seeds=seeds.getstate())
+        if generator is not None:
+            state.update(generator=generator.state.numpy().tolist())
         return state or None
 
     def set_random_state(self, state: dict[str, Any]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
@@ -39,6 +38,8 @@ class VariableKeeper(Keeper):
         return sum(map(self.bytes_of, self._new(value, self._sized))), 0
 
     def save(self, value: Any, file: BinaryIO) -> Callable[[], None]:
+        import pickle
+
         variables = self._new(value, self._saved)
         for variable in variables:
             pickle.dump(self.read(variable), file, pickle.HIGHEST_PROTOCOL)

@@ -117,7 +117,7 @@ class PyTorch(Adapter):
         return compiled.mark()
 
     def drop_compilations(self, mark: Any, namespace: dict[str, Any]) -> None:
-        compiled.drop_since(mark)
+        compiled.drop_since(mark, namespace)
 
     def pinned_bytes(self) -> int:
         """In blocks that are in use. Each is a power of two, and all of it is resident."""

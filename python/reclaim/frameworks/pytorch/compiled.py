@@ -58,12 +58,23 @@ def _orphans(codes: list[CodeType]) -> list[CodeType]:
     return [code for code, origin in pairs if origin and id(origin) not in running]
 
 
+def _drop(code: CodeType, namespace: dict[str, Any]) -> None:
+    """Each compilation has globals of its own, which PyTorch leaves behind after a graph break."""
+    entries = _frames()._debug_get_cache_entry_list(code)
+    names = [name for entry in entries for name in getattr(entry.code, "co_names", ())]
+    del entries
+    _frames().reset_code(code)
+    for name in names:
+        if name.startswith(("__compiled_fn_", "__resume_at_")):
+            namespace.pop(name, None)
+
+
 def mark() -> set[int]:
     codes = compiled_code()
     return {_UNKNOWN} if codes is None else set(map(id, codes))
 
 
-def drop_since(older: set[int] | None) -> None:
+def drop_since(older: set[int] | None, namespace: dict[str, Any]) -> None:
     """What was compiled before the mark stays, and so does what a living model may need."""
     codes = compiled_code()
     newer = [code for code in codes or () if id(code) not in (older or ())]
@@ -72,6 +83,6 @@ def drop_since(older: set[int] | None) -> None:
     gc.collect()
     if codes is not None:
         for code in _orphans(newer) if _is_in_use() else newer:
-            _frames().reset_code(code)
+            _drop(code, namespace)
     elif not _is_in_use():  # and the compiler was not even loaded at the mark
         sys.modules["torch"].compiler.reset()
