@@ -39,8 +39,11 @@ static bool usable(void)
 static size_t amd_count(void)
 {
     static rc_reading count;
-    if (!count.valid)
-        count = rc_known(rc_os_amd_cards("", amd_cards, RC_MAX_GPUS));
+    uint64_t shortages = rc_shortages();
+    if (!count.valid) {
+        count.value = rc_os_amd_cards("", amd_cards, RC_MAX_GPUS);
+        count.valid = rc_shortages() == shortages;
+    }
     return count.value;
 }
 

@@ -15,7 +15,8 @@ enum {
     PROCESS_MOST_BYTES = 32, /* what some drivers write, whatever their header says */
     PROCESS_SLACK = 16,      /* the list may grow between two calls */
     PROCESS_TRIES = 4,
-    MOST_SLICES = 32
+    MOST_SLICES = 32,
+    MOST_COUNTED = 1 << 15 /* cards, slots or processes: a driver that says more is confused */
 };
 
 #define NOT_AVAILABLE UINT64_MAX
@@ -105,7 +106,7 @@ unsigned rc_nvml_count(void)
 {
     load();
     unsigned count = 0;
-    return nvml.count && nvml.count(&count) == 0 ? count : 0;
+    return nvml.count && nvml.count(&count) == 0 && count <= MOST_COUNTED ? count : 0;
 }
 
 rc_nvml_device rc_nvml_by_index(unsigned index)
@@ -130,7 +131,8 @@ static size_t find_slices(rc_nvml_device card, slice out[MOST_SLICES])
 {
     unsigned slots;
     size_t count = 0;
-    if (!nvml.slice || !nvml.slice_slots || nvml.slice_slots(card, &slots) != 0)
+    if (!nvml.slice || !nvml.slice_slots || nvml.slice_slots(card, &slots) != 0 ||
+        slots > MOST_COUNTED)
         return 0;
     for (unsigned slot = 0; slot < slots && count < MOST_SLICES; slot++) {
         slice *next = &out[count];
@@ -256,13 +258,17 @@ static rc_status list(list_call call, size_t entry_bytes, rc_nvml_device device,
     unsigned count = 0;
     int code = call ? INSUFFICIENT_SIZE : -1;
     for (int tries = 0; tries < PROCESS_TRIES && code == INSUFFICIENT_SIZE; tries++) {
-        count = 2 * count + PROCESS_SLACK;
-        if (!rc_buffer_reserve(&entries, (size_t)count * PROCESS_MOST_BYTES))
+        unsigned room = count = 2 * count + PROCESS_SLACK;
+        if (!rc_buffer_reserve(&entries, (size_t)room * PROCESS_MOST_BYTES))
             break;
         code = call(device, &count, entries.data);
+        if (count > (code == 0 ? room : MOST_COUNTED))
+            code = -1;
     }
     rc_status status =
         code == 0 ? add_users(entries.data, count, entry_bytes, like, users) : RC_ERR_UNSUPPORTED;
+    if (entries.failed)
+        status = RC_ERR_NOMEM;
     rc_buffer_free(&entries);
     return status;
 }
@@ -274,7 +280,8 @@ static rc_status list_both(rc_nvml_device device, rc_card_user like, rc_array *u
     rc_array direct = *users;
     if (status != RC_OK || direct.count == 0) /* the service itself would be listed */
         return status;
-    (void)list(nvml.clients, PROCESS_V2_BYTES, device, like, users);
+    if (list(nvml.clients, PROCESS_V2_BYTES, device, like, users) == RC_ERR_NOMEM)
+        return RC_ERR_NOMEM;
     rc_card_user *all = direct.items = users->items;
     size_t kept = direct.count;
     for (size_t i = direct.count; i < users->count; i++)

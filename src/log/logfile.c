@@ -181,9 +181,11 @@ static rc_status take_first_line(rc_logfile *log, const rc_line *line, uint64_t 
         return rc_logfile_unreadable(log, RC_ERR_NOMEM, problem);
     log->crlf = line->end.length > 1;
     const char *cause = objection(log, line->text);
+    if (!cause && line->in_quotes)
+        cause = "a quote in its first line is never closed";
     if (cause)
         return refuse(log, cause, problem);
-    return line->end.length ? RC_OK : mend(log, line, size_bytes, !line->in_quotes, problem);
+    return line->end.length ? RC_OK : mend(log, line, size_bytes, true, problem);
 }
 
 /* Whether all that happened to the file is that lines were added. */

@@ -49,14 +49,20 @@ rc_status rc_os_path_read(const char *path, uint64_t most_bytes, rc_buffer *out)
     return status;
 }
 
+/* A folder that we may write to but not read can't be synced. */
+static rc_status sync_if_readable(const char *folder)
+{
+    rc_status status = rc_os_folder_sync(folder);
+    return status == RC_ERR_DENIED ? RC_OK : status;
+}
+
 rc_status rc_os_sync_parent(const char *path)
 {
     rc_buffer parent = {0};
     rc_buffer_printf(&parent, "%.*s.", (int)rc_os_folder_length(path), path);
-    rc_status status = parent.failed ? rc_os_file_failure(ENOMEM) : rc_os_folder_sync(parent.data);
+    rc_status status = parent.failed ? rc_os_file_failure(ENOMEM) : sync_if_readable(parent.data);
     rc_buffer_free(&parent);
-    /* A folder that we may write to but not read can't be synced. */
-    return status == RC_ERR_DENIED ? RC_OK : status;
+    return status;
 }
 
 /* Machines that share a folder may share process numbers too, so a name may be taken. */
@@ -103,7 +109,10 @@ rc_status rc_os_replace_commit(rc_replacement *replacement)
         rc_os_replace_abandon(replacement);
         return status;
     }
-    status = rc_os_sync_parent(replacement->path.data);
+    /* It is done, so no lack of memory may fail it now. Up to its dot, the draft names the folder.
+     */
+    rc_buffer_truncate(&replacement->draft, rc_os_folder_length(replacement->path.data) + 1);
+    status = sync_if_readable(replacement->draft.data);
     end_replacement(replacement);
     return status;
 }

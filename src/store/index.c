@@ -8,7 +8,7 @@
 
 enum { ENDING_BYTES = sizeof ENDING - 1 + RC_DIGEST_DIGITS + 1 };
 
-/* Enough for the chunks of 100 TiB. */
+/* Enough for 100 TiB of arrays, or 5 TiB of small objects. */
 static const uint64_t index_most_bytes = RC_GIB;
 
 rc_status rc_index_add(rc_index *index, const rc_digest *digest, size_t size_bytes)
@@ -35,6 +35,8 @@ rc_status rc_index_format(rc_store *store, const rc_index *index, rc_buffer *out
     for (size_t i = 0; i < index->chunks.count; i++)
         rc_buffer_printf(out, "%s %zu\n", rc_digest_format(&chunks[i].digest).text,
                          chunks[i].size_bytes);
+    if (out->length + ENDING_BYTES > index_most_bytes)
+        return rc_store_fail(store, RC_ERR_LIMIT, "its index would be larger than 1 GiB");
     rc_digest check;
     rc_status status = rc_store_digest(store, rc_buffer_text(out), out->length, &check);
     if (status != RC_OK)

@@ -46,8 +46,8 @@ static void add_all(rc_digest *digest, const char *bytes, size_t count)
  * gVisor 2 MiB around it. */
 static size_t count_samples(rc_digest *digest)
 {
-    if (!digest->tried_pages)
-        rc_os_pages_open(&digest->pages);
+    if (!digest->tried_pages && rc_os_pages_open(&digest->pages) == RC_ERR_NOMEM)
+        rc_note_shortage(); /* the digest may differ for it */
     digest->tried_pages = true;
     return digest->pages ? RC_DIGEST_SAMPLES : BLIND_SAMPLES;
 }

@@ -91,8 +91,12 @@ rc_os_function rc_os_hidden_function(const char *path, const char *name)
         return NULL;
     uint64_t offset = look_up(file, info.dli_fbase, name);
     rc_os_file_close(&file);
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): ELF gives addresses as numbers */
-    return offset ? (rc_os_function)(uintptr_t)(map->l_addr + offset) : NULL;
+    /* NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as numbers */
+    uintptr_t address = map->l_addr + offset;
+    Dl_info home; /* a damaged table may point anywhere */
+    bool inside = offset && dladdr((void *)address, &home) && home.dli_fbase == info.dli_fbase;
+    return inside ? (rc_os_function)address : NULL;
+    /* NOLINTEND(performance-no-int-to-ptr) */
 }
 
 rc_status rc_os_discard_pages(void *start, size_t bytes)

@@ -48,6 +48,7 @@ static bool read_place(const char *properties, rc_os_amd_card *card)
 
 size_t rc_os_amd_cards(const char *root, rc_os_amd_card *out, size_t room)
 {
+    uint64_t shortages = rc_shortages(); /* a card that was left out would lose its number */
     rc_buffer text = {0};
     size_t count = 0;
     for (unsigned node = 0; node < MOST_NODES && count < room; node++) {
@@ -63,7 +64,7 @@ size_t rc_os_amd_cards(const char *root, rc_os_amd_card *out, size_t room)
         out[count++] = card;
     }
     rc_buffer_free(&text);
-    return count;
+    return rc_shortages() == shortages ? count : 0;
 }
 
 rc_reading rc_os_amd_read(const char *root, const rc_os_amd_card *card, rc_os_amd_figure figure)
@@ -153,14 +154,16 @@ static rc_reading client_bytes(const char *info)
     if (!line)
         return RC_UNKNOWN;
     const char *digits = strchr(line, ':') + 1;
-    char *unit;
-    uint64_t value = strtoull(digits, &unit, 10);
+    digits += strspn(digits, " \t");
+    const char *unit = digits + strspn(digits, "0123456789");
+    rc_reading number = rc_procfs_number(digits);
     uint64_t scale = *unit == '\n';
     if (strncmp(unit, " KiB", 4) == 0)
         scale = RC_KIB;
     else if (strncmp(unit, " MiB", 4) == 0)
         scale = RC_MIB;
-    return unit > digits && scale ? rc_known(value * scale) : RC_UNKNOWN;
+    bool fits = number.valid && scale && number.value <= UINT64_MAX / scale;
+    return fits ? rc_known(number.value * scale) : RC_UNKNOWN;
 }
 
 rc_reading rc_os_amd_own_bytes(const char *root, const rc_os_amd_card *card)
@@ -168,6 +171,7 @@ rc_reading rc_os_amd_own_bytes(const char *root, const rc_os_amd_card *card)
     DIR *folder = open_folder(root, "/proc/self/fd");
     if (!folder)
         return RC_UNKNOWN;
+    uint64_t shortages = rc_shortages();
     char device[48];
     (void)snprintf(device, sizeof device, "/dev/dri/renderD%" PRIu64, card->render_node);
     rc_buffer text = {0};
@@ -192,7 +196,7 @@ rc_reading rc_os_amd_own_bytes(const char *root, const rc_os_amd_card *card)
     }
     rc_buffer_free(&text);
     closedir(folder);
-    return sum.valid && count > 0 ? sum : RC_UNKNOWN;
+    return sum.valid && count > 0 && rc_shortages() == shortages ? sum : RC_UNKNOWN;
 }
 
 rc_reading rc_os_process_has_library(const char *root, int64_t pid, const char *name)
