@@ -157,7 +157,7 @@ int __wrap_main(void)
     /* These two come first: their forks must find the library as a new process would. */
     int failures = starve_command();
     failures += starve_meter();
-    return failures + starve_graphs() + starve_logs() + starve_processes() + starve_store() +
-           starve_text();
+    return failures + starve_gpus() + starve_graphs() + starve_logs() + starve_processes() +
+           starve_store() + starve_text();
 }
 /* NOLINTEND */

@@ -41,6 +41,7 @@ const char *content_of(const char *path);
 
 /* The tests of each part, which return how many failed. */
 int starve_command(void);
+int starve_gpus(void);
 int starve_graphs(void);
 int starve_logs(void);
 int starve_meter(void);

@@ -98,14 +98,15 @@ static rc_status write_digest(rc_buffer *out)
 {
     static char data[2 * RC_DIGEST_WHOLE_BYTES];
     memset(data, 1, RC_MIB); /* the rest is not resident */
+    uint64_t shortages = rc_shortages();
     rc_digest digest = {0};
     rc_digest_bytes(&digest, data, sizeof data);
     rc_buffer_printf(out, "%llx", (unsigned long long)digest.value);
     rc_digest_close(&digest);
-    return rc_buffer_status(out);
+    return rc_shortages() == shortages ? RC_OK : RC_ERR_NOMEM;
 }
 
-static void a_digest_stays_the_same(void **state)
+static void a_digest_stays_the_same_or_a_shortage_is_counted(void **state)
 {
     (void)state;
     assert_whole_or_refused(write_digest);
@@ -116,7 +117,7 @@ int starve_text(void)
     const struct CMUnitTest tests[] = {
         STARVED(text_is_never_cut),
         STARVED(random_states_are_kept_and_can_be_added_again),
-        STARVED(a_digest_stays_the_same),
+        STARVED(a_digest_stays_the_same_or_a_shortage_is_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,33 @@
+# A program for each fuzz_*.c. With the `fuzzer-no-link` sanitizer they are libFuzzer's, and else
+# driver.c gives each a short run that is the same every time.
+add_library(fuzzing STATIC EXCLUDE_FROM_ALL fuzz.c)
+target_link_libraries(fuzzing PUBLIC support)
+foreach(function open fsync)
+  target_link_options(fuzzing INTERFACE LINKER:--wrap=${function})
+endforeach()
+if(RECLAIM_SANITIZE MATCHES fuzzer)
+  target_link_options(fuzzing INTERFACE -fsanitize=fuzzer)
+else()
+  target_sources(fuzzing PRIVATE driver.c)
+endif()
+
+add_custom_target(fuzzers)
+file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE fuzzing)
+  add_dependencies(fuzzers ${name})
+  if(RECLAIM_SANITIZE MATCHES address)
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL OFF)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 120
+      ENVIRONMENT "ASAN_OPTIONS=abort_on_error=1;UBSAN_OPTIONS=abort_on_error=1")
+  endif()
+endforeach()
+
+foreach(name fuzz_command_line fuzz_kernels)
+  target_sources(${name} PRIVATE "$<FILTER:$<TARGET_OBJECTS:reclaim_command>,EXCLUDE,/main[.]c>")
+endforeach()
+target_link_options(fuzz_command_line PRIVATE LINKER:--wrap=rc_os_stream_write)
+target_link_options(fuzz_imports PRIVATE LINKER:--wrap=dl_iterate_phdr)
