@@ -54,10 +54,13 @@ _announced: set[str] = set()
 
 
 class contained:
-    """Stops an exception in its block, and says once that `task` failed. Ctrl-C passes."""
+    """Stops an exception in its block, and says once that `task` failed. Ctrl-C passes.
 
-    def __init__(self, task: str) -> None:
-        self._task = task
+    So do those of `passing`.
+    """
+
+    def __init__(self, task: str, *passing: type[Exception]) -> None:
+        self._task, self._passing = task, passing
 
     def __enter__(self) -> None:
         pass
@@ -65,7 +68,7 @@ class contained:
     def __exit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> bool:
-        if not isinstance(error, Exception):
+        if not isinstance(error, Exception) or isinstance(error, self._passing):
             return False
         if self._task not in _announced:
             _announced.add(self._task)

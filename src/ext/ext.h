@@ -39,6 +39,12 @@ int rc_ext_add_foreign(PyObject *module);
 /* Raises the exception for a status other than RC_OK, and returns NULL. */
 PyObject *rc_ext_raise(rc_status status);
 
+/* Clears any exception. A MemoryError counts among rc_shortages(). */
+void rc_ext_forgive(void);
+
+/* False, with a MemoryError, if there have been more than `shortages`. */
+bool rc_ext_had_memory(uint64_t shortages);
+
 /* Appends `item`, which it takes over. If either is NULL or that fails, *list is dropped. */
 void rc_list_add(PyObject **list, PyObject *item);
 

@@ -9,6 +9,18 @@ PyObject *rc_ext_raise(rc_status status)
     return NULL;
 }
 
+void rc_ext_forgive(void)
+{
+    if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_MemoryError))
+        rc_note_shortage();
+    PyErr_Clear();
+}
+
+bool rc_ext_had_memory(uint64_t shortages)
+{
+    return rc_shortages() == shortages || PyErr_NoMemory();
+}
+
 void rc_list_add(PyObject **list, PyObject *item)
 {
     if (*list && (!item || PyList_Append(*list, item) < 0))

@@ -178,14 +178,14 @@ class _Plan:
         state_of = self.journal.timeline.state
         for states in self.generators.values():
             for generator, number in states:
-                with contained("reset a random generator"):
+                with contained("reset a random generator", MemoryError):
                     generators.put_back(generator, state_of(number))
         earliest: dict[generators.Key, int] = {}
         for step in [self.target, *self.since]:
             earliest = step.state.random | earliest if step.state else earliest
         generators.set_globals({key: state_of(number) for key, number in earliest.items()})
         for key in generators.read_globals().keys() - self.state.random.keys():
-            with contained("rewind a random generator"):
+            with contained("rewind a random generator", MemoryError):
                 generators.rewind_global(key)
 
 

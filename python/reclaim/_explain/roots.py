@@ -162,8 +162,10 @@ class Roots:
             start += len(self.namespaces[-1])
 
     def release(self) -> None:
-        for held in (self.groups, self.namespaces, self.cut, self.in_frames):
-            held.clear()
+        self.groups.clear()  # a loop would allocate, and this runs when memory is gone too
+        self.namespaces.clear()
+        self.cut.clear()
+        self.in_frames.clear()
 
     def __getitem__(self, index: int) -> Root:
         if index < len(self._labels):

@@ -68,6 +68,8 @@ class Survey:
         self._since, self._held, self._without = since, held or [], without
         self._most_bytes = most_bytes
         self._exit = contextlib.ExitStack()
+        self._is_open = self._collecting = False
+        self._interval: float | None = None
         self.inspectors: list[Inspector] = []
 
     def __enter__(self) -> Survey:
@@ -82,16 +84,24 @@ class Survey:
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         self._caller = None
-        self._exit.close()
+        try:  # not left to the stack, whose own work needs memory
+            if self._is_open:
+                self.heap.close()
+            self._exit.close()
+        finally:
+            if self._interval is not None:
+                sys.setswitchinterval(self._interval)
+            if self._collecting:
+                gc.enable()
         if error is not None:  # or our frames would hold the user's objects, after a Ctrl-C
             clear_frames(error)
 
     def _walk(self) -> None:
         if gc.isenabled():  # a collection would change what is being looked at
-            self._exit.callback(gc.enable)
+            self._collecting = True
             gc.disable()
         if sys.getswitchinterval() < _TURN_SECONDS:  # and so would other threads
-            self._exit.callback(sys.setswitchinterval, sys.getswitchinterval())
+            self._interval = sys.getswitchinterval()
             sys.setswitchinterval(_TURN_SECONDS)
         self.inspectors = frameworks.inspectors(self._since.blocks if self._since else {})
         for inspector in self.inspectors:
@@ -113,9 +123,9 @@ class Survey:
                 self._since.pages if self._since else None,
                 self._most_bytes,
             )
+            self._is_open = True
         finally:
             roots.release()
-        self._exit.callback(self.heap.close)
 
     def _describe(self, value: Any) -> tuple[list[Any], list[tuple[int, int, int]], bool]:
         references: list[Any] = []

@@ -174,7 +174,7 @@ static uint64_t variable_bytes(const rc_kind *kind, PyObject *object)
     Py_ssize_t bytes = size ? PyLong_AsSsize_t(size) : -1;
     Py_XDECREF(size);
     if (bytes < 0)
-        PyErr_Clear();
+        rc_ext_forgive();
     return bytes < 0 ? 0 : rc_excess((uint64_t)bytes, (uint64_t)kind->type->tp_basicsize);
 }
 
@@ -222,7 +222,7 @@ static rc_span exported_span(const rc_kind *kind, PyObject *object)
     const PyBufferProcs *buffers = kind->base->tp_as_buffer;
     Py_buffer view;
     if (!buffers || buffers->bf_getbuffer(object, &view, PyBUF_FULL_RO) < 0) {
-        PyErr_Clear(); /* it is closed */
+        rc_ext_forgive(); /* it is closed */
         return (rc_span){0};
     }
     rc_span span = {.start = (uintptr_t)view.buf, .bytes = (uint64_t)view.len};

@@ -94,10 +94,11 @@ bool rc_heap_walk(rc_heap *heap, const rc_walk_plan *plan)
         return rc_no_memory();
     walk->heap = heap;
     walk->plan = plan;
-    rc_os_pages_open(&walk->pages);
+    uint64_t shortages = rc_shortages(); /* a size that could not be asked for would count as 0 */
+    bool may_read_pages = rc_os_pages_open(&walk->pages) != RC_ERR_NOMEM;
     heap->addresses = calloc(1, sizeof *heap->addresses);
     heap->keys = PyList_New(0);
-    bool ok = (heap->addresses && heap->keys) || rc_no_memory();
+    bool ok = (may_read_pages && heap->addresses && heap->keys) || rc_no_memory();
     for (Py_ssize_t i = 0; ok && i < PyList_GET_SIZE(plan->special_types); i++)
         ok = rc_table_set(&walk->kinds.special_types,
                           (uintptr_t)PyList_GET_ITEM(plan->special_types, i), 0) ||
@@ -107,7 +108,7 @@ bool rc_heap_walk(rc_heap *heap, const rc_walk_plan *plan)
          rc_walk_add_unreached(walk) && rc_walk_expand_and_describe(walk);
     if (ok)
         rc_walk_explain_cut_references(walk);
-    ok = ok && weigh_spans(walk) && finish(walk);
+    ok = ok && weigh_spans(walk) && finish(walk) && rc_ext_had_memory(shortages);
     free_walker(walk);
     return ok;
 }

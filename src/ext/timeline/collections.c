@@ -69,7 +69,7 @@ bool rc_collection_is_ordinary(PyObject *collection)
     if (ordinary && kind == RC_ORDERED_DICT)
         ordinary = Py_TYPE(collection)->tp_traverse(collection, compare_key, &walk) != MOVED;
     Py_XDECREF(walk.attributes);
-    PyErr_Clear();
+    rc_ext_forgive();
     return ordinary;
 }
 

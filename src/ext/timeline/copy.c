@@ -110,7 +110,7 @@ static bool put_integer(writer *out, PyObject *value)
     PyObject *size = PyObject_CallMethod(value, "__sizeof__", NULL);
     bool small = size && PyLong_AsLong(size) <= MOST_INTEGER_BYTES;
     Py_XDECREF(size);
-    PyErr_Clear();
+    rc_ext_forgive();
     return small && put_link(out, (rc_link){Py_NewRef(value), 0, RC_LINK_HELD});
 }
 
@@ -174,7 +174,7 @@ static bool put_items(writer *out, PyObject *container, tag kind)
         PyObject *items = PySequence_List(container);
         bool listed = items && put_items(out, items, TAG_LIST);
         Py_XDECREF(items);
-        PyErr_Clear();
+        rc_ext_forgive();
         return listed;
     }
     bool ok = true;
@@ -198,7 +198,7 @@ static bool put_setting(writer *out, PyObject *container, tag kind)
     PyObject *setting = rc_collection_setting(container);
     bool ok = setting && put_value(out, setting);
     Py_XDECREF(setting);
-    PyErr_Clear();
+    rc_ext_forgive();
     return ok;
 }
 

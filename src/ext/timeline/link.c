@@ -106,7 +106,7 @@ rc_link rc_link_to(rc_sorts *sorts, PyObject *object)
     PyObject *weak = PyType_SUPPORTS_WEAKREFS(sort.type) ? PyWeakref_NewRef(object, NULL) : NULL;
     if (weak)
         return (rc_link){weak, 0, RC_LINK_WEAK};
-    PyErr_Clear();
+    rc_ext_forgive();
     return (rc_link){0};
 }
 

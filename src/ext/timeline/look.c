@@ -80,7 +80,7 @@ static void gather(rc_looker *looker, PyObject *object)
     PyObject *address = PyLong_FromVoidPtr(object);
     looker->failed |= !address || !PyDict_SetDefault(looker->gathered, address, object);
     Py_XDECREF(address);
-    PyErr_Clear();
+    rc_ext_forgive();
 }
 
 static void add_item(rc_looker *looker, PyObject *item)
@@ -247,7 +247,7 @@ static void add_constant(rc_looker *looker, PyObject *constant)
     bool in_c = Py_TYPE(constant)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE;
     Py_hash_t hash = in_c && rc_constant_is_plain(constant) ? PyObject_Hash(constant) : -1;
     if (hash == -1)
-        PyErr_Clear();
+        rc_ext_forgive();
     add_word(looker, hash == -1 ? (uintptr_t)constant : (uint64_t)hash);
 }
 
@@ -316,6 +316,7 @@ static bool add_object(rc_looker *looker, PyObject *object)
 
 bool rc_look(rc_looker *looker, PyObject *value)
 {
+    uint64_t shortages = rc_shortages(); /* what could not be read would pass for a change */
     let_go(&looker->generators);
     rc_digest_restart(&looker->digest);
     add_item(looker, value);
@@ -328,7 +329,7 @@ bool rc_look(rc_looker *looker, PyObject *value)
     let_go(&looker->queue);
     if (looker->met.entries)
         rc_table_free(&looker->met);
-    return ok && (!looker->failed || PyErr_NoMemory());
+    return ok && (!looker->failed || PyErr_NoMemory()) && rc_ext_had_memory(shortages);
 }
 
 void rc_looker_close(rc_looker *looker)

@@ -12,7 +12,7 @@ static rc_strided items_of(const numpy_array *array)
     Py_ssize_t bytes = size ? PyLong_AsSsize_t(size) : -1;
     Py_XDECREF(size);
     if (bytes < 0) {
-        PyErr_Clear();
+        rc_ext_forgive();
         return (rc_strided){0};
     }
     return (rc_strided){array->data, (size_t)bytes, array->dimensions, array->lengths,
@@ -25,7 +25,7 @@ static rc_strided items_of_bytes(PyObject *base)
     PyObject *owner = base;
     if (PyMemoryView_Check(base)) {
         owner = PyObject_GetAttrString(base, "obj"); /* it fails once the view is released */
-        PyErr_Clear();
+        rc_ext_forgive();
         Py_XDECREF(owner); /* the view holds it */
     }
     if (owner && PyBytes_CheckExact(owner))
@@ -79,7 +79,7 @@ void rc_look_at_buffer(rc_looker *looker, PyObject *object, const PyTypeObject *
     const PyBufferProcs *buffers = base->tp_as_buffer; /* a subclass may have its own */
     Py_buffer view;
     if (buffers->bf_getbuffer(object, &view, PyBUF_SIMPLE) < 0) {
-        PyErr_Clear();
+        rc_ext_forgive();
         return;
     }
     rc_digest_bytes(&looker->digest, view.buf, (size_t)view.len);

@@ -37,7 +37,7 @@ static PyObject *at_address(PyObject *objects, const rc_edition *edition)
     PyObject *address = PyLong_FromUnsignedLongLong(edition->address);
     PyObject *object = address ? PyDict_GetItem(objects, address) : NULL;
     Py_XDECREF(address);
-    PyErr_Clear();
+    rc_ext_forgive();
     return object && (uintptr_t)Py_TYPE(object) == edition->type ? object : NULL;
 }
 
@@ -129,7 +129,7 @@ static int try_copy(recall *search, question *each)
     if (!rebuilt && PyErr_Occurred()) { /* a key's own __hash__ may raise anything */
         if (!PyErr_ExceptionMatches(PyExc_Exception))
             return -1;
-        PyErr_Clear();
+        rc_ext_forgive();
     }
     return try_object(search, each, rebuilt);
 }
@@ -199,6 +199,7 @@ static void answer(recall *search, question *each, PyObject **answers)
 PyObject *rc_record_recall(rc_recording *call, uint32_t moment, PyObject *maybe_assigned,
                            PyObject *assigned)
 {
+    uint64_t shortages = rc_shortages(); /* what could not be rebuilt would pass for freed */
     recall search = {.call = call, .moment = moment, .living = PyDict_New()};
     search.questions = calloc(call->record->names.count + 1, sizeof *search.questions);
     PyObject *answers = NULL;
@@ -208,6 +209,8 @@ PyObject *rc_record_recall(rc_recording *call, uint32_t moment, PyObject *maybe_
         answers = PyList_New(0);
     for (size_t i = 0; answers && i < search.count; i++)
         answer(&search, &search.questions[i], &answers);
+    if (answers && !rc_ext_had_memory(shortages))
+        Py_CLEAR(answers);
     for (size_t i = 0; i < search.count; i++) {
         Py_XDECREF(search.questions[i].bound);
         Py_XDECREF(search.questions[i].object);

@@ -99,6 +99,6 @@ bool rc_constant_is_plain(PyObject *constant)
     PyObject *zone = PyObject_GetAttrString(constant, "tzinfo");
     bool plain = zone && Py_TYPE(zone)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE;
     Py_XDECREF(zone);
-    PyErr_Clear();
+    rc_ext_forgive();
     return plain;
 }
