@@ -15,7 +15,7 @@ C_FILES = $(shell find include src tests -name '*.[ch]')
 CONFIGURE = cmake -S . -G Ninja
 WITH_PYTHON = -DRECLAIM_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python
 
-.PHONY: help demo test test-c test-python test-slow test-libraries test-frameworks test-browser test-gpu matrix wheels wheelhouse lint format bench extension clean
+.PHONY: help demo test test-c test-python test-slow test-libraries test-frameworks test-browser test-sanitized fuzz test-gpu matrix wheels wheelhouse lint format bench extension clean
 
 help: ## list the targets
 	@grep -h '^[a-z-]*:.*## ' Makefile | awk -F ':.*## ' '{ printf "%-16s%s\n", $$1, $$2 }'
@@ -54,6 +54,13 @@ test-frameworks: .venv/frameworks.installed extension ## CuPy, JAX, TensorFlow, 
 test-browser: .venv/browser.installed extension ## JupyterLab and report pages, in Chromium
 	tools/need chromium
 	$(BIN)/python -m pytest -m browser --timeout 900 $(TESTS)
+
+test-sanitized: .venv/test.installed ## Python tests, with the extension under the sanitizers
+	tools/test-sanitized $(ONLY)
+
+fuzz: .venv/build.installed ## each parser under libFuzzer, for SECONDS=60 each
+	tools/need clang libfuzzer
+	tools/fuzz $(or $(SECONDS),60) $(ONLY)
 
 test-gpu: ## the GPU tests on a real device, with $(PYTHON)'s own PyTorch and no network
 	PATH="$(subst $(BIN):,,$(PATH))" tools/test-gpu $(PYTHON)
