@@ -13,10 +13,11 @@ from reclaim import _bytecode, _handles, _runs, frameworks
 from reclaim._errors import UsageError, contained
 from reclaim._logs.record import RecordedRun
 from reclaim._logs.rows import LogRows
-from reclaim._logs.values import plain, plain_row
+from reclaim._logs.values import has_more_items, plain, plain_row
 from reclaim._report import Report
 
 _MOST_ITEMS = 100
+_MOST_IN_ALL = 100_000
 _MOST_DEPTH = 4
 
 
@@ -25,7 +26,9 @@ def _plain(value: Any, depth: int = 0) -> Any:
     if not isinstance(value, Mapping | list | tuple):
         with contextlib.suppress(Exception):
             return plain(value, "")
-    if depth < _MOST_DEPTH and type(value) in (list, tuple, dict) and len(value) <= _MOST_ITEMS:
+    is_small = type(value) in (list, tuple, dict) and len(value) <= _MOST_ITEMS
+    is_small = is_small and not has_more_items(value, _MOST_IN_ALL, _MOST_DEPTH, _MOST_ITEMS)
+    if is_small and depth < _MOST_DEPTH:
         if isinstance(value, dict):
             return {str(key): _plain(item, depth + 1) for key, item in value.items()}
         return type(value)(_plain(item, depth + 1) for item in value)

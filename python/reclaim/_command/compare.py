@@ -32,10 +32,13 @@ def _parse_tolerance(text: str) -> tuple[Fraction, int]:
 def _load(path: str) -> _Summary:
     try:
         with open(path, "rb") as file:
-            data = file.read(_LARGEST_FILE)
-        summary = json.loads(data)
+            data = file.read(_LARGEST_FILE + 1)
     except OSError as error:
         raise UsageError(f"can't read {path}: {error.strerror}.") from None
+    if len(data) > _LARGEST_FILE:
+        raise UsageError(f"{path} is larger than 16 MiB, so it is no summary. {_CURE}")
+    try:
+        summary = json.loads(data)
     except (ValueError, RecursionError) as error:
         cause = f"is not one JSON object ({error})" if data.strip() else "is empty"
         raise UsageError(f"{path} {cause}, so it is no summary. {_CURE}") from None

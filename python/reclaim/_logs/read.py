@@ -51,11 +51,15 @@ def _text_of(data: bytes) -> Callable[[], io.TextIOBase]:
     return lambda: io.TextIOWrapper(io.BytesIO(data), encoding, errors, newline="")
 
 
-def _parse(data: bytes) -> Reading:
-    text = _text_of(data)
-    start = text().read(1024)
+def _start_of(data: bytes) -> str:
+    start = _text_of(data)().read(1024)
     if "\0" in start.partition("\n")[0].rstrip("\0"):
         raise UsageError("it is not UTF-8 text. Save it as CSV in UTF-8.")
+    return start
+
+
+def _parse(data: bytes) -> Reading:
+    text, start = _text_of(data), _start_of(data)
     first = next(
         (s for line in start.splitlines() if (s := line.strip()) and s[0] not in "#/`"), ""
     )
@@ -77,6 +81,7 @@ def read(path: str | os.PathLike[str]) -> LogRows:
     name = file_name(path)
     try:
         with open(name, "rb") as file:
+            _start_of(file.peek())  # so that a model's weights are not read whole to be refused
             found = _parse(file.read())
     except OSError as error:
         raise file_error(error, f"can't read {name}: {error.strerror}.") from None

@@ -21,6 +21,8 @@ class Reading:
             cause = TORN
         elif isinstance(cause, UnicodeError):
             raise UsageError(f"line {number} is not UTF-8. Save the file as UTF-8.")
+        elif isinstance(cause, RecursionError):
+            cause = "is nested too deeply"
         elif isinstance(cause, Exception):
             cause = "is not valid JSON"
         self.skipped.append(f"line {number} {cause}")

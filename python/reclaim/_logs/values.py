@@ -14,6 +14,7 @@ from reclaim._errors import UsageError
 
 _PLAIN = frozenset({type(None), bool, int, float, str})
 _MISSING = ("MaskedConstant", "NAType", "NaTType")  # NumPy's and pandas's
+_NESTED = (list, tuple, Mapping)
 _MOST_DEPTH = 16
 _MOST_ITEMS = 1 << 19  # more can't fit in a row
 
@@ -35,12 +36,31 @@ def _of_numpy_time(value: Any) -> Any:
     return str(value) if value.dtype.kind == "M" else float(value / type(value)(1, "s"))
 
 
+def has_more_items(value: Any, most: int, levels: int, longest: float = math.inf) -> bool:
+    """Whether a copy of so many levels would, less the containers that are longer than `longest`.
+
+    A list that is held twice counts twice.
+    """
+    level = [value]
+    for _ in range(levels):
+        nested = [each for each in level if isinstance(each, _NESTED) and len(each) <= longest]
+        most -= sum(map(len, nested))
+        if most < 0 or not nested:
+            break
+        parts = (each.values() if isinstance(each, Mapping) else each for each in nested)
+        level = [item for part in parts for item in part if type(item) not in _PLAIN]
+    return most < 0
+
+
 def plain(value: Any, name: str, depth: int = 0) -> Any:
     """A copy that holds none of the user's objects. A tensor of one element becomes its number."""
     if type(value) in _PLAIN:
         return value
     if depth == _MOST_DEPTH:
         raise UsageError(f"{name!r} is nested too deeply for a log, or holds itself.")
+    if depth == 0 and has_more_items(value, _MOST_ITEMS, _MOST_DEPTH):
+        cure = "Save it to a file of its own, and log the file's name"
+        raise UsageError(f"{name!r} has more than {_MOST_ITEMS:,} items, or holds itself. {cure}.")
     kind = type(value).__name__
     if kind in _MISSING:
         return None
@@ -56,9 +76,9 @@ def plain(value: Any, name: str, depth: int = 0) -> Any:
         return value.isoformat()
     if isinstance(value, datetime.timedelta):
         return value.total_seconds()
-    if isinstance(value, Mapping) and len(value) <= _MOST_ITEMS:
+    if isinstance(value, Mapping):
         return {str(key): plain(item, name, depth + 1) for key, item in value.items()}
-    if isinstance(value, list | tuple) and len(value) <= _MOST_ITEMS:
+    if isinstance(value, list | tuple):
         return [plain(item, name, depth + 1) for item in value]
     if hasattr(value, "shape") and (hasattr(value, "item") or hasattr(value, "numpy")):
         return plain(_of_array(value, name), name, depth + 1)

@@ -11,13 +11,14 @@ from typing import Any
 from reclaim._core import Sheet, duration_text
 from reclaim._errors import UsageError, suggest
 from reclaim._logs import rows
-from reclaim._logs.values import plain
+from reclaim._logs.values import has_more_items, plain
 from reclaim._measure import GpuUsage, HostUsage
 from reclaim._results import Rows, note_names
 
 OUTCOMES = ("ok", "oom", "error", "crashed")
 
 _MOST_ITEMS = 10_000  # of an array that is kept as a list
+_MOST_IN_ALL = 10_000_000
 _MOST_DEPTH = 8
 _MOST_ROWS = 50
 _MOST_VALUES = 12  # columns
@@ -36,6 +37,8 @@ def _label(value: Any) -> str:
 def as_data(value: Any, longest: float = math.inf, depth: int = 0) -> Any:
     """A copy that holds none of the user's objects. What has no plain form leaves a label."""
     is_long = isinstance(value, Mapping | list | tuple | str) and len(value) > longest
+    if not is_long and (depth == 1 or (depth == 0 and not isinstance(value, Mapping))):
+        is_long = has_more_items(value, _MOST_IN_ALL, _MOST_DEPTH, longest)
     if is_long or depth == _MOST_DEPTH:
         return f"<{type(value).__name__}>"
     if isinstance(value, Mapping):
