@@ -139,6 +139,11 @@ rc_status rc_tree_start(rc_tree *tree, int64_t pid, bool is_fresh)
     rc_status status = rc_os_process_look(pid, &state);
     if (status != RC_OK)
         return status;
+    rc_process root = rc_os_process_follow(&state);
+    status = rc_os_process_memory(&root, &(rc_process_memory){0});
+    rc_os_process_let_go(&root);
+    if (status == RC_ERR_DENIED) /* or it would be shown as holding nothing */
+        return status;
     tree->newest_pids[0] = tree->newest_pids[1] = rc_os_newest_pid();
     if (is_fresh)
         tree->next_scan_ns = rc_os_now_ns() + SCAN_PAUSE_NS;

@@ -50,7 +50,7 @@ static void the_line_says_what_is_inexact_or_unknown(void **state)
         .host = {true, true, 0, 3 * RC_GIB, 212 * RC_MIB, 1126 * RC_MIB, 0},
         .gpu_count = 1,
         .gpus = {{0, true, 0, 2150 * RC_MIB, 1229 * RC_MIB, 5939 * RC_MIB, 0, RC_UNKNOWN,
-                  rc_known(8 * RC_GIB)}},
+                  rc_known(8 * RC_GIB), true, false}},
     };
     rc_surroundings around = {.limit.limit_bytes = rc_known(16 * RC_GIB)};
     rc_sheet sheet = {0};
@@ -60,7 +60,7 @@ static void the_line_says_what_is_inexact_or_unknown(void **state)
 
     measured.host.exact = false;
     measured.gpu_count = 0;
-    around = (rc_surroundings){.children = {4, RC_GIB, RC_UNKNOWN}};
+    around = (rc_surroundings){.children = {4, RC_GIB, RC_UNKNOWN, 0}};
     rc_report_line(&measured, &around, &sheet);
     assert_text(&sheet, "12.4 s · RAM +212 MiB, peak +1.1 GiB or more (sampled), now 3.0 GiB, "
                         "not counting 4 child processes");

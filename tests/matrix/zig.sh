@@ -6,6 +6,14 @@ zig=$(python -c 'import ziglang; print(ziglang.__path__[0])')
 zig_tool() {
     file=$folder/$1
     shift
-    printf '#!/bin/sh\nexec "%s" %s "$@"\n' "$zig/zig" "$*" >"$file"
+    cat >"$file" <<END
+#!/bin/sh
+for word; do # zig makes no bundles, and dlopen() takes a library as well
+    shift
+    [ "\$word" != -bundle ] || word=-shared
+    set -- "\$@" "\$word"
+done
+exec "$zig/zig" $* "\$@"
+END
     chmod +x "$file"
 }

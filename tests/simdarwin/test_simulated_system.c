@@ -1,6 +1,7 @@
 /* The states of macOS that can be had only by pretending. */
 #include "support.h"
 
+#include "meter/tree.h"
 #include "os/files.h"
 #include "os/guard.h"
 #include "os/os.h"
@@ -142,6 +143,7 @@ static void another_users_child_is_in_the_tree_with_nothing_known(void **state)
     assert_int_equal(rc_os_process_memory(&child, &(rc_process_memory){0}), RC_ERR_DENIED);
     assert_int_equal(rc_os_process_arguments(sim.stranger, &(rc_buffer){0}), RC_ERR_DENIED);
     assert_int_equal(rc_os_process_end(&child, true), RC_ERR_DENIED);
+    assert_int_equal(rc_tree_start(&(rc_tree){0}, sim.stranger, false), RC_ERR_DENIED);
     rc_os_children children;
     assert_int_equal(rc_os_read_children("", getpid(), UINT64_MAX, &children), RC_OK);
     assert_int_equal(children.count, 1);

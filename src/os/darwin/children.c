@@ -33,12 +33,13 @@ static void add_child(int64_t pid, allowance *time, rc_os_children *out)
     rc_process_state child;
     if (!is_alive(pid, &child))
         return;
-    rc_reading own = out->own_bytes.valid ? own_bytes(&child, time) : RC_UNKNOWN;
+    rc_reading own = own_bytes(&child, time);
     if (!own.valid && !is_alive(pid, &child))
         return;
     out->count++;
     out->resident_bytes += child.rough_resident_bytes;
-    out->own_bytes = own.valid ? rc_known(out->own_bytes.value + own.value) : RC_UNKNOWN;
+    out->least_bytes += own.value;
+    out->own_bytes = own.valid && out->own_bytes.valid ? rc_known(out->least_bytes) : RC_UNKNOWN;
 }
 
 /* A process under a debugger is listed for two parents. */

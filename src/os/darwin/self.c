@@ -12,7 +12,7 @@
 
 enum {
     TOLERANCE_BYTES = 256 << 10, /* the count is not batched, but it includes page tables */
-    TRIAL_BYTES = 512 << 10,
+    TRIAL_BYTES = 1 << 20,
     TRIALS = 5 /* another thread may spoil one */
 };
 
@@ -53,11 +53,11 @@ static bool passes_trial(restarter call)
     memset(block, 1, TRIAL_BYTES);
     rc_status status = rc_libproc_usage(pid, &during);
     munmap(block, TRIAL_BYTES);
-    return status == RC_OK && rc_libproc_usage(pid, &after) == RC_OK &&
-           after.ri_phys_footprint < during.ri_phys_footprint &&
-           after.ri_interval_max_phys_footprint >= during.ri_phys_footprint && call(pid) == 0 &&
-           rc_libproc_usage(pid, &after) == RC_OK &&
-           after.ri_interval_max_phys_footprint < during.ri_phys_footprint;
+    uint64_t midway = rc_excess(during.ri_phys_footprint, TRIAL_BYTES / 2);
+    bool held = status == RC_OK && rc_libproc_usage(pid, &after) == RC_OK &&
+                after.ri_phys_footprint < midway && after.ri_interval_max_phys_footprint > midway;
+    return held && call(pid) == 0 && rc_libproc_usage(pid, &after) == RC_OK &&
+           after.ri_interval_max_phys_footprint < midway;
 }
 
 /* Returns the peak that the trial has wiped. */
