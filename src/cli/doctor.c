@@ -3,6 +3,7 @@
 #include "cli/python.h"
 #include "cli/say.h"
 #include "meter/cards.h"
+#include "os/dialect.h"
 #include "os/os.h"
 #include "os/phrases.h"
 #include "text/units.h"
@@ -73,7 +74,7 @@ static void check_peaks(rc_sheet *sheet, rc_process *self)
 
     const char *wanted = getenv("RECLAIM_HOST_PEAK");
     bool by_choice = wanted && strcmp(wanted, "sampled") == 0;
-    if (scope_is_exact())
+    if (!rc_os_peak_is_lifelong && scope_is_exact())
         add(sheet, "RAM peak, cell or scope", EXACT, NULL, "that counter can be restarted");
     else
         add(sheet, "RAM peak, cell or scope", SAMPLED,

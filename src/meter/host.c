@@ -1,6 +1,7 @@
 #include "meter/host.h"
 
 #include "meter/sampler.h"
+#include "os/dialect.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -55,6 +56,8 @@ rc_host_stretch rc_host_read(bool restart)
         rc_sampler_start();
     uint64_t seen_bytes = rc_max(rc_sampler_take(), out.now.resident_bytes.value);
     out.peak = (rc_highwater){rc_max(seen_bytes, new_record(out.now.peak_bytes)), RC_NO_CEILING};
+    if (rc_os_peak_is_lifelong && out.now.peak_bytes.valid) /* so a new record is exact */
+        out.peak.ceiling_bytes = rc_max(out.peak.seen_bytes, out.now.peak_bytes.value);
     return out;
 }
 

@@ -5,6 +5,7 @@
 #include "support.h"
 
 #include "meter/scope.h"
+#include "os/dialect.h"
 
 /* Beyond the kernel's tolerance: the sanitizers take some memory of their own. */
 #define SLACK_BYTES (2 * RC_MIB)
@@ -26,8 +27,10 @@ static inline rc_host_usage end(rc_scope *scope)
 
 static inline void assert_peak(rc_host_usage host, uint64_t bytes)
 {
-    assert_true(host.exact);
-    assert_near(host.peak_bytes, bytes, host.tolerance_bytes + SLACK_BYTES);
+    uint64_t slack_bytes = host.tolerance_bytes + SLACK_BYTES;
+    assert_true(host.exact || rc_os_peak_is_lifelong);
+    assert_in_range(host.peak_bytes, host.exact ? rc_excess(bytes, slack_bytes) : 0,
+                    bytes + slack_bytes);
 }
 
 #endif

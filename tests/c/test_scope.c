@@ -84,6 +84,7 @@ static void other_threads_and_forks_hide_no_spike(void **state)
 static void sampling_sees_a_lasting_spike_and_says_so(void **state)
 {
     (void)state;
+    spike(128 * RC_MIB); /* so that the next is no record */
     rc_host_set_sampled(true);
     rc_scope *scope = begin();
     void *memory = take_memory(64 * RC_MIB);

@@ -2,6 +2,7 @@ import collections
 import importlib.util
 import re
 import signal
+import sys
 import tempfile
 from pathlib import Path
 
@@ -13,8 +14,9 @@ pytest.register_assert_rewrite("framework_checks")
 
 # A shell starts a background job with these ignored, and the tests' children would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGQUIT, signal.SIG_DFL)
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
+if sys.platform != "win32":
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -32,7 +32,8 @@ class Reply:
 
 class Kernel:
     def __init__(self, folder, env=None):
-        self.manager = KernelManager(transport="ipc", ip=str(folder / "k"))
+        by_file = {} if os.name == "nt" else {"transport": "ipc", "ip": str(folder / "k")}
+        self.manager = KernelManager(**by_file)
         self.manager._kernel_spec = KernelSpec(
             argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         )
@@ -96,6 +97,8 @@ class Kernel:
 
     def resident(self):
         """From outside, and from the page tables: not the counter that reclaim reads."""
+        if sys.platform != "linux":
+            return self.process.memory_info().rss
         text = Path(f"/proc/{self.process.pid}/smaps_rollup").read_text()
         return int(re.search(r"^Rss: +(\d+)", text, re.M)[1]) * 1024
 

@@ -71,8 +71,8 @@ PyObject *rc_heap_trace(PyObject *self, PyObject *args)
     const rc_forest *forest = rc_heap_forest(heap);
     PyObject *what;
     unsigned long long least;
-    long only_root = -1;
-    if (!forest || !PyArg_ParseTuple(args, "OK|l:trace", &what, &least, &only_root))
+    long long only_root = -1;
+    if (!forest || !PyArg_ParseTuple(args, "OK|L:trace", &what, &least, &only_root))
         return NULL;
     uint64_t *totals = calloc((size_t)heap->graph.count + 1, sizeof *totals);
     if (!totals)

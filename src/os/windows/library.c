@@ -1,5 +1,5 @@
 /* DLLs, and redirecting an import by rewriting its slot in the import address table. */
-#include "os/os.h"
+#include "os/foreign.h"
 #include "os/windows/win32.h"
 
 #include <stdlib.h>
@@ -48,6 +48,13 @@ void *rc_os_library_find(const char *name)
 rc_os_function rc_os_library_symbol(void *library, const char *name)
 {
     return library ? (rc_os_function)GetProcAddress(library, name) : NULL;
+}
+
+/* A DLL's other names are in a file that is not shipped with it. */
+rc_os_function rc_os_hidden_function(const char *path, const char *name)
+{
+    (void)path, (void)name;
+    return NULL;
 }
 
 static rc_status write_slot(void **slot, rc_os_function target)

@@ -75,19 +75,23 @@ rc_reading rc_os_resident_bytes(void)
     return memory.resident_bytes;
 }
 
+static HANDLE malloc_heap(void)
+{
+    return (HANDLE)_get_heap_handle(); /* NOLINT(performance-no-int-to-ptr): as it is declared */
+}
+
 /* Not EmptyWorkingSet: it would only move live pages to the page file. */
 void rc_os_trim_heap(void)
 {
     ULONG request[2] = {1, 0}; /* its version, and no flags */
     /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): newer than the header */
     HeapSetInformation(NULL, (HEAP_INFORMATION_CLASS)HEAP_OPTIMISE, request, sizeof request);
-    HeapCompact(GetProcessHeap(), 0);
+    HeapCompact(malloc_heap(), 0);
 }
 
-/* The Universal C Runtime's malloc() draws on the process's own heap. */
 static rc_reading heap_bytes(void)
 {
-    HANDLE heap = GetProcessHeap();
+    HANDLE heap = malloc_heap();
     if (!HeapLock(heap))
         return RC_UNKNOWN;
     uint64_t bytes = 0;
@@ -102,10 +106,9 @@ void rc_os_read_use(rc_os_use *out)
 {
     *out = (rc_os_use){.heap_bytes = heap_bytes()};
     rc_win_counters own;
-    if (rc_win_read_counters(GetCurrentProcess(), &own)) {
+    if (rc_win_read_counters(GetCurrentProcess(), &own))
         out->anonymous_bytes = rc_known(own.private_bytes);
-        out->mapped_bytes = rc_known(own.virtual_bytes);
-    }
+    out->mapped_bytes = rc_known(rc_win_address_space_bytes());
 }
 
 uint64_t rc_os_block_bytes(void *block)
@@ -162,6 +165,7 @@ rc_status rc_os_process_walk(rc_process *process, uint64_t others_bytes[RC_PAGES
     uint64_t page_bytes = rc_os_page_bytes();
     uint64_t bytes = 0;
     for (size_t i = 1; i <= list[0]; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it fitted, or the call would fail */
         PSAPI_WORKING_SET_BLOCK page = {.Flags = list[i]};
         uint64_t sharers = page.Shared ? rc_max(page.ShareCount, 1) : 1;
         bytes += sharers == MOST_SHARERS ? page_bytes : page_bytes - page_bytes / sharers;

@@ -1,6 +1,6 @@
 /* Which of this process's pages are resident. */
-#include "os/os.h"
-#include "os/windows/win32.h"
+#include "os/foreign.h"
+#include "os/windows/process.h"
 
 #include <psapi.h>
 #include <stdlib.h>
@@ -68,4 +68,28 @@ rc_status rc_os_pages_read(rc_os_pages *reader, uint64_t first_page, size_t coun
     for (size_t i = 0; i < count; i++)
         resident[i] = reader->entries[i].VirtualAttributes.Valid;
     return RC_OK;
+}
+
+/* Unlocking pages that are not locked takes them out of the working set. */
+rc_status rc_os_discard_pages(void *start, size_t bytes)
+{
+    uint64_t page_bytes = rc_os_page_bytes();
+    uint64_t first = ((uintptr_t)start + page_bytes - 1) / page_bytes * page_bytes;
+    uint64_t whole_bytes = rc_excess((uintptr_t)start + bytes, first) / page_bytes * page_bytes;
+    if (!whole_bytes)
+        return RC_OK;
+    if (!VirtualAlloc(at(first), whole_bytes, MEM_RESET, PAGE_READWRITE))
+        return RC_ERR_UNSUPPORTED;
+    VirtualUnlock(at(first), whole_bytes);
+    return RC_OK;
+}
+
+uint64_t rc_win_address_space_bytes(void)
+{
+    uint64_t bytes = 0;
+    MEMORY_BASIC_INFORMATION region;
+    for (uint64_t start = 0; VirtualQuery(at(start), &region, sizeof region);
+         start += region.RegionSize)
+        bytes += region.State == MEM_FREE ? 0 : region.RegionSize;
+    return bytes;
 }

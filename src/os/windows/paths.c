@@ -80,12 +80,12 @@ static bool rename_over_open_file(const char *from, const wchar_t *to)
     if (renamed) {
         request->ReplaceIfExists = REPLACE_EVEN_IF_OPEN; /* the flags' lowest byte */
         request->FileNameLength = (DWORD)name_bytes;
-        memcpy((char *)request + offsetof(FILE_RENAME_INFO, FileName), to, name_bytes);
+        memcpy((char *)request + offsetof(FILE_RENAME_INFO, FileName), to, name_bytes + sizeof *to);
         renamed = SetFileInformationByHandle(
             /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): newer than the header
              */
-            rc_win_handle(file),
-            (FILE_INFO_BY_HANDLE_CLASS)RENAME_WITH_FLAGS, request, (DWORD)bytes);
+            rc_win_handle(file), (FILE_INFO_BY_HANDLE_CLASS)RENAME_WITH_FLAGS, request,
+            (DWORD)bytes);
     }
     rc_os_file_close(&file);
     free(request);
@@ -99,10 +99,11 @@ static bool rename_by_exchange(const wchar_t *from, const wchar_t *to, const cha
     rc_buffer_printf(&text, "%s.%" PRIx64 ".replaced", to_text, rc_os_now_ns());
     wchar_t *aside = text.failed ? NULL : rc_win_path(text.data);
     HANDLE hold = rc_win_hold_names();
-    bool renamed = aside && MoveFileExW(to, aside, 0);
-    if (renamed && (renamed = MoveFileExW(from, to, MOVEFILE_WRITE_THROUGH)))
+    bool moved_aside = aside && MoveFileExW(to, aside, 0);
+    bool renamed = moved_aside && MoveFileExW(from, to, MOVEFILE_WRITE_THROUGH);
+    if (renamed)
         DeleteFileW(aside);
-    else if (aside)
+    else if (moved_aside)
         MoveFileExW(aside, to, 0);
     rc_win_release_names(hold);
     free(aside);

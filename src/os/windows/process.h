@@ -25,6 +25,9 @@ typedef struct {
 
 bool rc_win_read_counters(HANDLE process, rc_win_counters *out);
 
+/* This process's, by a walk: Wine's counter has what Wine itself has set aside in it. */
+uint64_t rc_win_address_space_bytes(void);
+
 /* With `access` beyond the right to wait for it and to read the above. RC_ERR_GONE if it has
  * ended. On failure *out is RC_NO_FILE. */
 rc_status rc_win_open_process(int64_t pid, DWORD access, rc_file *out);

@@ -100,7 +100,8 @@ static BOOL WINAPI note_break(DWORD kind)
 
 HANDLE rc_win_take_breaks(void)
 {
-    if (!breaks && (breaks = CreateEventW(NULL, FALSE, FALSE, NULL)))
+    breaks = CreateEventW(NULL, FALSE, FALSE, NULL);
+    if (breaks)
         SetConsoleCtrlHandler(note_break, TRUE);
     return breaks;
 }

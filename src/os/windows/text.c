@@ -100,7 +100,9 @@ static wchar_t *unlimited(const wchar_t *full)
     bool is_shared = full[0] == L'\\'; /* \\server\share */
     const wchar_t *prefix = is_shared ? L"\\\\?\\UNC" : L"\\\\?\\";
     wchar_t *path = make_room(wcslen(prefix) + wcslen(full));
-    return path ? wcscat(wcscpy(path, prefix), full + is_shared) : NULL;
+    if (path)
+        wcscat(wcscpy(path, prefix), full + is_shared);
+    return path;
 }
 
 wchar_t *rc_win_path(const char *path)
