@@ -177,7 +177,7 @@ class Heap:
         in_frames: list[Any],  # an item for each reference from a running frame
         special_types: list[type],  # those to describe, with their subclasses
         # An object's hidden references, its buffers, and whether its native holders are known.
-        describe: Callable[[Any], tuple[list[Any], list[tuple[int, int, int]], bool]],
+        describe: Callable[[Any], tuple[list[Any], list[tuple[int, int, int]], bool, bool]],
         folding: int,
         earlier: Pages | None,  # bytes on these pages don't count
         most_bytes: int = 0,  # a snapshot that would take more raises MemoryError

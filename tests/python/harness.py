@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[2]
 TIMEOUT = 180
 # For a set-up that most of its tests can use without PyTorch. The others are then skipped.
 IMPORT_TORCH = "import torch; from torch import nn" if importlib.util.find_spec("torch") else "pass"
+SHOWS_SAVED_TENSORS = "hasattr(torch._C._autograd.SavedTensor, 'data')"  # 2.9 doesn't
 
 
 @dataclass

@@ -3,7 +3,9 @@
 import ast
 import json
 import os
+import sys
 
+import IPython
 import nbformat
 import pytest
 
@@ -95,11 +97,13 @@ def test_timing_magics_need_no_ipython(kernel, tmp_path):
     assert "get_ipython" not in check(kernel, tmp_path, "a, b, f(0), text")[0]
 
 
+# IPython 7 can't parse `x = !command` under Python 3.12.
+ESCAPE = "%sx " if IPython.version_info < (8,) and sys.version_info >= (3, 12) else "!"
 MAGICS = [
     "gone = 1",
     "%reset -f",
     "import os, reclaim\n%env ANSWER=42\nanswer = os.environ['ANSWER']",
-    "word = 'hello'\nlines = !echo {word}\n%reclaim status",
+    "word = 'hello'\nlines = " + ESCAPE + "echo {word}\n%reclaim status",
     "%%capture caught\nprint('caught')",
     "import asyncio\nwaited = await asyncio.sleep(0, 5)\ndisplay(waited)",
     "%reclaim begin trial --seed 3",

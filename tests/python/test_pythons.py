@@ -122,6 +122,20 @@ def test_definitions_come_back(case, tmp_path):
     python(f"import reclaim\nreclaim.restore('a')\n{check}", cwd=tmp_path)
 
 
+def test_a_sweep_knows_a_trial_with_an_annotated_class_again(tmp_path):
+    code = """
+        import dataclasses, reclaim
+        @dataclasses.dataclass
+        class Config:
+            rate: float = 0.1
+        def train(config: Config):
+            print("trained")
+            return 1
+        reclaim.sweep(train, {"config": [Config()]}, log="sweep.csv")
+    """
+    assert ["trained" in python(code, cwd=tmp_path) for _ in range(2)] == [True, False]
+
+
 def test_a_value_on_a_suspended_calls_stack_counts_once():
     size = python("""
         import reclaim

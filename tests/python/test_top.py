@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import IMPORT_TORCH, MIB
+from harness import IMPORT_TORCH, MIB, SHOWS_SAVED_TENSORS
 
 BIG = "np.ones(10_000_000)"  # 76 MiB
 IMPORTS = f"""
@@ -117,6 +117,8 @@ def assert_true_to_deletion(kernel, cell):
 @pytest.mark.sampled(4)
 @pytest.mark.parametrize("case", CASES)
 def test_case(kernel, case):
+    if case == "a checkpointed graph" and not kernel[SHOWS_SAVED_TENSORS]:
+        pytest.skip("this PyTorch hides what hooks have saved")
     assert_true_to_deletion(kernel, CASES[case])
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import IMPORT_TORCH, python
+from harness import IMPORT_TORCH, SHOWS_SAVED_TENSORS, python
 
 SETUP = f"""
 import collections, functools, gc, sys, threading, types, weakref
@@ -77,7 +77,10 @@ def test_case(kernel, cell):
     kernel.run(cell)
     (path,) = paths(kernel)
     assert kernel[f"{path} is made[0]()"]
-    assert path == (CASES[cell] or path)
+    expected = CASES[cell] or path
+    if "_raw_saved" in expected and not kernel[SHOWS_SAVED_TENSORS]:
+        expected = "x.grad_fn._saved_self"
+    assert path == expected
 
 
 def test_each_independent_holder_has_a_path(kernel):

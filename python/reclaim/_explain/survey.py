@@ -127,13 +127,15 @@ class Survey:
         finally:
             roots.release()
 
-    def _describe(self, value: Any) -> tuple[list[Any], list[tuple[int, int, int]], bool]:
+    def _describe(self, value: Any) -> tuple[list[Any], list[tuple[int, int, int]], bool, bool]:
         references: list[Any] = []
         buffers: list[tuple[int, int, int]] = []
         for inspector in self.inspectors:
             references += [target for _, target in inspector.links(value)]
             buffers += inspector.buffers(value)
-        return references, buffers, any(inspector.excuses(value) for inspector in self.inspectors)
+        excused = any(inspector.excuses(value) for inspector in self.inspectors)
+        unseen = any(inspector.is_held_unseen(value) for inspector in self.inspectors)
+        return references, buffers, excused, unseen
 
     def label(self, root: int) -> str:
         """A root as a person would name it."""

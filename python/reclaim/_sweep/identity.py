@@ -33,7 +33,8 @@ def _members(kind: type) -> dict[str, Any]:
         elif isinstance(value, property | functools.cached_property):
             value = value.fget if isinstance(value, property) else value.func
         pythons = name.startswith(("__", "_abc_")) or inspect.ismemberdescriptor(value)
-        if type(value) is FunctionType or not pythons:
+        is_annotations = name == "__annotate_func__"  # from 3.14 on; it holds the class's dict
+        if (type(value) is FunctionType and not is_annotations) or not pythons:
             found[name] = value
     return found
 

@@ -153,6 +153,10 @@ class Inspector:
         """Whether the native code that holds it goes away with objects that links() does reach."""
         return False
 
+    def is_held_unseen(self, value: Any) -> bool:
+        """Whether native code holds it, though that has added nothing to its reference count."""
+        return False
+
     def shortcuts(self, value: Any) -> Iterable[tuple[str, Any]]:
         """Better spellings for references that Python does see."""
         return ()

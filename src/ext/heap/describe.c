@@ -36,8 +36,11 @@ static bool describe(rc_walker *walk, rc_node node)
     PyObject *references;
     PyObject *buffers;
     int excused;
-    bool ok = answer && PyArg_Parse(answer, "(O!O!p)", &PyList_Type, &references, &PyList_Type,
-                                    &buffers, &excused);
+    int held_unseen;
+    bool ok = answer && PyArg_Parse(answer, "(O!O!pp)", &PyList_Type, &references, &PyList_Type,
+                                    &buffers, &excused, &held_unseen);
+    if (ok && held_unseen)
+        ++*rc_walk_unexplained(walk, node);
     if (ok && excused)
         *rc_walk_unexplained(walk, node) = 0;
     for (Py_ssize_t i = 0; ok && i < PyList_GET_SIZE(references); i++)

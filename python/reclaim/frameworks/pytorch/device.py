@@ -59,7 +59,7 @@ def _cache(torch: PyTorch, ordinal: int, training: bool) -> Iterator[Finding]:
         advice = (
             f"This much of GPU {ordinal} is free, but in gaps between live tensors, where no large "
             "tensor fits and `%reclaim` can't release it. Delete the small tensors that were made "
-            "between large ones, or set PYTORCH_ALLOC_CONF=expandable_segments:True at start-up."
+            "between large ones, or start with PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."
         )
         yield Finding("fragmentation", "", 0, stuck, advice)
     idle = held - live - stuck

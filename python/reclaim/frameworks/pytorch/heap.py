@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from reclaim import _core
 from reclaim._explain.spelling import is_identifier, overrides
 from reclaim.frameworks.adapter import HOST, Inspector
-from reclaim.frameworks.pytorch import mps
+from reclaim.frameworks.pytorch import mps, older
 
 if TYPE_CHECKING:
     from reclaim._explain.findings import Finding
@@ -162,6 +162,9 @@ class TorchInspector(Inspector):
                 saved = getter.__get__(node)
             except RuntimeError:  # freed by a backward pass
                 continue
+            if not hasattr(self.library._C._autograd.SavedTensor, "data"):
+                yield from older.saved_tensors(self.library, node, name, saved)
+                continue
             items = enumerate(saved) if type(saved) is tuple else [(None, saved)]
             for index, item in items:
                 step = f".{name}" if index is None else f".{name}[{index}]"
@@ -229,6 +232,10 @@ class TorchInspector(Inspector):
     def excuses(self, value: Any) -> bool:
         """A checkpoint's saved tensors show their unpack hook, but not this twin of it."""
         return type(value) is FunctionType and value.__qualname__ == _CHECKPOINT_PACK_HOOK
+
+    def is_held_unseen(self, value: Any) -> bool:
+        hidden = self.is_tensor(value) and older.hides_holders(self.library)
+        return hidden and self.tensor._use_count(value) > 1
 
     def parts_of(self, module: Any, part: str) -> dict[str, Any]:
         """A module's "_modules", "_parameters" or "_buffers"."""
