@@ -124,7 +124,8 @@ def test_definitions_come_back(case, tmp_path):
 
 def test_a_sweep_knows_a_trial_with_an_annotated_class_again(tmp_path):
     code = """
-        import dataclasses, reclaim
+        import dataclasses, sys, reclaim
+        sys.stderr = sys.stdout  # for the notice that the trial is in the log
         @dataclasses.dataclass
         class Config:
             rate: float = 0.1

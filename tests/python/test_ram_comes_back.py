@@ -1,9 +1,11 @@
 """At least 97% of what an experiment took comes back, as read from outside the kernel."""
 
+import IPython
 import pytest
 
 from harness import IMPORT_TORCH, MIB
 
+IPYTHON_7 = IPython.version_info < (8,)  # its %time only prints an error
 BIG = "np.ones(50_000_000)"  # 381 MiB
 RAISES = f"def fit():\n    acts = {BIG}\n    raise ValueError('nan')\n"
 
@@ -36,7 +38,7 @@ CASES = {
     "a syntax error at run time": [f"#!\ndef f():\n    a = {BIG}\n    eval('1 +')\nf()"],
     "sys.exit": [f"#!\ndef f():\n    a = {BIG}\n    raise SystemExit\nf()"],
     "an error under await": [f"#!\nasync def f():\n    a = {BIG}\n    1 / 0\nawait f()"],
-    "an error under %time": ["#!\n" + RAISES + "%time fit()"],
+    "an error under %time": [("" if IPYTHON_7 else "#!\n") + RAISES + "%time fit()"],
     "an error in a repr": [
         f"#!\nclass A:\n    def __repr__(self): 1 / 0\na = A()\na.x = {BIG}\nraise KeyError(a)"
     ],
@@ -165,6 +167,7 @@ def test_free_drops_only_the_outputs_that_alone_hold_much(kernel):
     assert kernel["len(plt.get_fignums())"] > 0 and f"Out[{numbers[2]}]" in reply.text
 
 
+@pytest.mark.skipif(IPYTHON_7, reason="IPython 7 parses nothing to print a traceback")
 def test_the_sources_parsed_for_a_traceback(kernel):
     """They are counted, as small objects leave gaps in the heap that blur an outside reading."""
     nodes = "sum(isinstance(o, ast.AST) for o in gc.get_objects() if type(o).__module__ == 'ast')"

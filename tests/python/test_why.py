@@ -1,5 +1,7 @@
 """Paths are expressions that evaluate to the object."""
 
+import sys
+
 import pytest
 
 from harness import IMPORT_TORCH, SHOWS_SAVED_TENSORS, python
@@ -140,7 +142,8 @@ def test_objects_that_nothing_names(kernel):
     kernel.run("import ctypes\nctypes.pythonapi.Py_IncRef(ctypes.py_object(new()));")
     assert paths(kernel) == ["native code"]
     kernel.run("import atexit\natexit.register(id, [new()]);")
-    assert paths(kernel) == ["native code: <list>[0]"]
+    in_atexit = "[0][1][0]" if sys.version_info >= (3, 14) else ""  # its callbacks are in a list
+    assert paths(kernel) == [f"native code: <list>{in_atexit}[0]"]
 
 
 def test_an_array_that_only_a_tensor_has_borrowed(kernel):

@@ -62,7 +62,8 @@ class ClassScopes:
         found: dict[int, type] = {}
         pending: list[type] = [object]
         while pending:
-            for kind in type.__subclasses__(pending.pop()):
+            subclasses: list[type] = type.__subclasses__(pending.pop())
+            for kind in subclasses:
                 scope = _core.instance_dict(kind)
                 if id(scope) not in found:
                     found[id(scope) if scope else id(kind)] = kind

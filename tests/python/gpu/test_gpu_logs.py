@@ -68,6 +68,7 @@ def test_busy_is_an_average_over_the_row_or_else_unknown(simulated):
             set_busy("0 0")
             mixed = log.row()
             set_busy("-")
+            log.row()  # this one may have had a reading from before the change
             unknown = log.row()
     """)
     names = "gpu0_busy_percent", "gpu0_memory_busy_percent"
