@@ -160,7 +160,7 @@ def test_the_plot_is_shown_and_not_kept_open(kernel):
 
 def test_a_chain_a_million_links_deep():
     output = python("""
-        import reclaim, weakref
+        import reclaim, sys, weakref
         class Link:
             __slots__ = "next", "__weakref__"
         head = tail = Link()
@@ -171,7 +171,8 @@ def test_a_chain_a_million_links_deep():
         (row,) = reclaim.why(tail)
         print(row.path)
         top = reclaim.top()[0]
-        assert top.name == "head" and abs(top.host - (50 << 20) - 48e6) < 1e6, top
+        each = -(-sys.getsizeof(head) // 16) * 16  # 48 bytes, and 64 from Python 3.12 on
+        assert top.name == "head" and abs(top.host - (50 << 20) - each * 1e6) < 1e6, top
         def ring():
             first = last = [None]
             for _ in range(1_000_000):

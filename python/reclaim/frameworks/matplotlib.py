@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import weakref
 from collections.abc import Container
@@ -34,6 +35,7 @@ class Matplotlib(Adapter):
         sys.modules["pyparsing"].ParserElement.reset_cache()
         if getattr(self.library.MathTextParser, "_parser", None) is not None:
             self.library.MathTextParser._parser = None  # it is made again when needed
+            gc.collect()  # a figure is a cycle, and the last collection may have been made
 
 
 class Figures:
