@@ -388,8 +388,11 @@ def test_the_record_disturbs_nothing(kernel):
     )
     kernel.run(
         """
-        array.resize(9)
-        inner[0].resize(9)
+        def grown(array):  # under Python 3.14, NumPy will resize only a local
+            array.resize(9)
+            return array
+        array = grown(globals().pop("array"))
+        inner.insert(0, grown(inner.pop(0)))
         refs = [weakref.ref(each) for each in (big, array, Big, *inner)]
         del big, array, inner
         alive = [ref() is not None for ref in refs]
