@@ -58,7 +58,7 @@ class Keras(Adapter):
         if backend == "jax":
             return not value.is_deleted() and jax.pool_of(value.addressable_data(0)) == HOST
         if backend == "tensorflow":
-            return tensorflow.is_in_ram(value) and sys.modules[backend].executing_eagerly()
+            return tensorflow.is_in_ram(value) and tensorflow.runs_operations(sys.modules[backend])
         return bool(getattr(value, "is_cpu", True))
 
     def random_state(self) -> dict[str, Any] | None:

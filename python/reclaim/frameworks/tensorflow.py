@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +18,7 @@ from reclaim.frameworks.variables import VariableKeeper
 _MIB = 1 << 20
 _CPU = "CPU:0"
 _MOST_PIECES = 1024
+_PID = os.getpid()
 
 
 def _private(module: str, name: str) -> Any:
@@ -28,6 +30,11 @@ def _unrecorded() -> contextlib.AbstractContextManager[Any]:
     return (_private("eager.record", "stop_recording") or contextlib.nullcontext)()
 
 
+def runs_operations(tf: Any) -> bool:
+    """At once, and not into a graph. A fork lacks the threads that one might wait for."""
+    return os.getpid() == _PID and bool(tf.executing_eagerly())
+
+
 def is_in_ram(tensor: Any) -> bool:
     return bool(tensor.device.endswith(f"/device:{_CPU}"))
 
@@ -37,7 +44,7 @@ def _content(tf: Any, tensor: Any) -> Any:
     dtype = tensor.dtype
     if dtype == tf.resource:
         facts = getattr(getattr(tensor, "_handle_data", None), "shape_and_type", [])
-        if len(facts) != 1 or not tf.executing_eagerly():
+        if len(facts) != 1 or not runs_operations(tf):
             return None
         dtype = tf.as_dtype(facts[0].dtype)
     if not (dtype.is_floating or dtype.is_integer or dtype.is_complex or dtype.is_bool):
@@ -133,7 +140,7 @@ class TensorFlow(Pooled):
         pages are given back. It is at least as large as its peak, which this never passes.
         """
         tf = self.library
-        if not self._is_started() or not tf.executing_eagerly():
+        if not self._is_started() or not runs_operations(tf):
             return
         used, peak = self._use(_CPU)
         size = max(1, (peak - used) // _MOST_PIECES // _MIB) * _MIB
@@ -176,7 +183,7 @@ class TensorFlow(Pooled):
 
     def _readable_generator(self) -> Any:
         generator = self._global_generator()
-        readable = generator is not None and self.library.executing_eagerly()
+        readable = generator is not None and runs_operations(self.library)
         return generator if readable and is_in_ram(generator.state) else None
 
     def random_state(self) -> dict[str, Any] | None:

@@ -49,7 +49,8 @@ static uint64_t find_function(rc_file file, const Elf64_Shdr *table, const place
         size_t bytes = (size_t)rc_min(sizeof piece, table->sh_size - at);
         if (rc_os_file_read(file, table->sh_offset + at, piece, bytes) != RC_OK)
             break;
-        for (const Elf64_Sym *symbol = piece; symbol < piece + bytes / sizeof *piece; symbol++)
+        size_t count = bytes / sizeof *piece;
+        for (const Elf64_Sym *symbol = piece; symbol < piece + count; symbol++)
             for (size_t i = 0; i < named->count; i++)
                 if (symbol->st_name == named->offsets[i] && symbol->st_shndx != SHN_UNDEF &&
                     ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
