@@ -30,7 +30,7 @@ def _restorer(value: Any) -> Callable[[], None] | None:
         for get, put in _GENERATORS:
             if hasattr(value, get):
                 return functools.partial(getattr(value, put), getattr(value, get)())
-    if not isinstance(value, _CONTAINERS):
+    if not issubclass(type(value), _CONTAINERS):  # TensorFlow's proxies only claim to be dicts
         return None
     kind: Any = next(k for k in (collections.OrderedDict, *_CONTAINERS) if isinstance(value, k))
 
@@ -65,9 +65,9 @@ def _parts(roots: list[Any]) -> Iterator[Any]:
             continue
         seen[id(value)] = value
         yield value
-        if isinstance(value, dict):
+        if issubclass(kind, dict):
             pending += dict.values(value)
-        elif isinstance(value, (*_CONTAINERS, tuple)):
+        elif issubclass(kind, (*_CONTAINERS, tuple)):
             pending += value
         if hasattr(kind, "state_dict") or (kind.__module__ == "__main__" and not callable(value)):
             pending.append(_core.instance_dict(value))

@@ -60,9 +60,10 @@ def _orphans(codes: list[CodeType]) -> list[CodeType]:
 
 def _drop(code: CodeType, namespace: dict[str, Any]) -> None:
     """Each compilation has globals of its own, which PyTorch leaves behind after a graph break."""
-    entries = _frames()._debug_get_cache_entry_list(code)
-    names = [name for entry in entries for name in getattr(entry.code, "co_names", ())]
-    del entries
+    sources = _part("utils", "orig_code_map")
+    made = (link() for link in getattr(_part("convert_frame", "output_codes"), "seen", ()))
+    own = [each for each in made if each and sources is not None and sources.get(each) is code]
+    names = [name for each in own for name in each.co_names]
     _frames().reset_code(code)
     for name in names:
         if name.startswith(("__compiled_fn_", "__resume_at_")):
