@@ -46,6 +46,11 @@ assert hints(cached) == {"a": Point, "return": Pair} and hints(edited) == {"a": 
 assert hints(Colour.paint) == {"on": Point}
 """,
     ),
+    "constant slices": (
+        (3, 11),
+        "def tail(rows): return [row[1:] for row in rows[::2]], (lambda: rows[:1])()\n",
+        "assert tail(['ab', 'cd']) == (['b'], ['ab'])",
+    ),
     "type variables": (
         (3, 11),
         """

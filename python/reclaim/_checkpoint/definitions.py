@@ -37,8 +37,12 @@ def make_code(magic: bytes, version: str, data: bytes) -> Any:
 
 
 def reduce_code(code: types.CodeType) -> Reduced:
-    # Later versions of marshal's format depend on reference counts.
-    return make_code, (importlib.util.MAGIC_NUMBER, PYTHON, marshal.dumps(code, 2))
+    # Later versions of marshal's format depend on reference counts, and would change chunks.
+    try:
+        data = marshal.dumps(code, 2)
+    except ValueError:  # only they have slices, which are constants from 3.14 on
+        data = marshal.dumps(marshal.loads(marshal.dumps(code)))  # a new copy's counts don't vary
+    return make_code, (importlib.util.MAGIC_NUMBER, PYTHON, data)
 
 
 def make_cell() -> types.CellType:
