@@ -109,10 +109,11 @@ def test_broken_pipes_keep_their_statuses():
 
 # Real-time signals queue, so one that came twice is seen twice. The next marks the end.
 COUNT = """
-    wanted = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGRTMIN, signal.SIGRTMIN + 1}
+    wanted = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+    wanted |= {signal.SIGRTMIN + 1, signal.SIGRTMIN + 2}  # musl keeps SIGRTMIN for itself
     signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
     print("ready", os.getpid(), flush=True)
-    while (number := signal.sigwait(wanted)) != signal.SIGRTMIN + 1:
+    while (number := signal.sigwait(wanted)) != signal.SIGRTMIN + 2:
         print("got", int(number), flush=True)
 """
 
@@ -123,10 +124,10 @@ def test_a_signal_arrives_once_whether_sent_to_us_or_to_the_group(send, wrapper)
     with started([RECLAIM, "run", *wrapper, *program(COUNT)]) as process:
         pid = int(process.stdout.readline().split()[1])
         try:
-            for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGRTMIN:
+            for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGRTMIN + 1:
                 send(process.pid, number)
                 assert process.stdout.readline() == f"got {int(number)}\n"
-            os.kill(process.pid, signal.SIGRTMIN + 1)
+            os.kill(process.pid, signal.SIGRTMIN + 2)
             assert process.stdout.read() == "" and process.wait(TIMEOUT) == 0
         finally:
             if process.poll() is None:
@@ -176,7 +177,7 @@ def test_ctrl_c_arrives_once_and_ctrl_z_suspends(terminal):
     assert command.status() == monitor.status() == psutil.STATUS_STOPPED
     terminal.sendline("fg; echo status $?")
     until(lambda: psutil.STATUS_STOPPED not in (command.status(), monitor.status()))
-    monitor.send_signal(signal.SIGRTMIN + 1)
+    monitor.send_signal(signal.SIGRTMIN + 2)
     assert terminal.expect(["got", "status 0"]) == 1
 
 

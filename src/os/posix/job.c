@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -42,12 +43,30 @@ char **rc_os_own_arguments(char **given)
     return given;
 }
 
+/* For a script with no #! line. glibc's execvp() does this itself, and musl's doesn't. */
+static void become_shell(char *const *arguments)
+{
+    static char *const start[] = {"sh", "-c", "exec \"$0\" \"$@\""};
+    size_t count = 0;
+    while (arguments[count])
+        count++;
+    char **words = (char **)calloc(RC_COUNT(start) + count + 1, sizeof *words);
+    if (!words)
+        return;
+    memcpy((void *)words, (const void *)start, sizeof start);
+    memcpy((void *)(words + RC_COUNT(start)), (const void *)arguments, count * sizeof *words);
+    execv("/bin/sh", words);
+    free((void *)words);
+}
+
 int rc_os_become(char *const *arguments)
 {
     sigset_t ours;
     sigprocmask(SIG_SETMASK, &first_mask, &ours);
     execvp(arguments[0], arguments);
     int error = errno;
+    if (error == ENOEXEC)
+        become_shell(arguments);
     sigprocmask(SIG_SETMASK, &ours, NULL);
     return error;
 }
