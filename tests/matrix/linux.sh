@@ -23,14 +23,15 @@ test_sandboxes() {
     pytest --timeout 1800 -m slow -k "$1" tests/python/test_restricted_linux.py
 }
 
-# Takes the file name of an allocator. The tests' kernels and commands all inherit it.
+# Takes the file name of an allocator, which kernels and commands inherit, and a -k for pytest.
 test_preloaded() {
     need "$1"
     prepare_python
     LD_PRELOAD=$1 grep -q "${1%.*}" /proc/self/maps
     cd tests/python
     LD_PRELOAD=$1 pytest --timeout 1800 test_allocators.py -m "slow or not slow"
-    LD_PRELOAD=$1 pytest --timeout 1800 test_ram_comes_back.py test_guard.py test_leaks.py test_top.py
+    LD_PRELOAD=$1 pytest --timeout 1800 -k "${2:-}" test_ram_comes_back.py test_guard.py \
+        test_leaks.py test_top.py
 }
 
 # Takes a compiler and more options for CMake. Builds all but the extension, and runs the C tests.
@@ -44,7 +45,7 @@ test_c() {
     ctest --test-dir "$folder/build" --output-on-failure
 }
 
-# Takes the path of a build of the command.
+# Takes the path of a build of the command, and a -k for pytest.
 test_command() {
     RECLAIM_TEST_COMMAND=$1 pytest --timeout 1800 -k "${2:-}" tests/python/test_run_behaviour.py \
         tests/python/test_run_figures.py tests/python/test_watch.py

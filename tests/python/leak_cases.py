@@ -7,6 +7,7 @@ import functools
 import itertools
 import logging
 import mmap
+import os
 import random
 import re
 import threading
@@ -247,7 +248,8 @@ def malloc():
     return lambda: libc.malloc(100)
 
 
-@leaking("in native code", "+4096 B")
+# Other allocators give pages back as they please, which blurs the rate.
+@leaking("in native code", "resident RAM +4" if "LD_PRELOAD" in os.environ else "+4096 B")
 def mapped_pages():
     flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
     return lambda: ctypes.memset(libc.mmap(None, 4096, 3, flags, -1, 0), 1, 4096)

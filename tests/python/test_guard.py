@@ -95,7 +95,7 @@ RUNAWAYS = {
 @pytest.mark.sampled(2)
 @pytest.mark.parametrize("name", RUNAWAYS)
 def test_a_runaway_is_stopped_and_the_notebook_goes_on(guarded, name):
-    text = guarded.run(RUNAWAYS[name], fails=True).text
+    text = " ".join(guarded.run(RUNAWAYS[name], fails=True).text.split())  # it may be wrapped
     assert overshoot(guarded) < 200 * MIB
     assert f"guard's limit of {guarded[f'reclaim._core.size_text({guarded.limit})']}" in text
     assert "`%reclaim guard off`" in text
