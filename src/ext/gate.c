@@ -16,6 +16,7 @@ static PyObjectArenaAllocator arenas;
 /* Without an arena, Python asks the C heap for the one object instead. That has to fail too. */
 static _Atomic uint64_t refused_thread;
 static bool heard_probe;
+static bool gates_zeros;
 
 static bool follows_refused_arena(void)
 {
@@ -38,7 +39,8 @@ static void *gated_malloc(void *context, size_t bytes)
 
 static void *gated_calloc(void *context, size_t count, size_t bytes)
 {
-    return follows_refused_arena() ? NULL : heap.calloc(context, count, bytes);
+    bool refused = follows_refused_arena() || (gates_zeros && !rc_gate_admits(count * bytes, NULL));
+    return refused ? NULL : heap.calloc(context, count, bytes);
 }
 
 static void *gated_realloc(void *context, void *block, size_t bytes)
@@ -76,6 +78,7 @@ static void hook_heap(bool hooked)
             PyMem_SetAllocator(PYMEM_DOMAIN_RAW, &heap);
     } else if (hooked && !heap_is_gated()) {
         heap = current;
+        gates_zeros = rc_os_calloc_takes_memory();
         PyMemAllocatorEx gated = {heap.ctx, gated_malloc, gated_calloc, gated_realloc, heap.free};
         PyMem_SetAllocator(PYMEM_DOMAIN_RAW, &gated);
     }

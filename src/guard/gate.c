@@ -106,6 +106,12 @@ static void *gated_malloc(size_t bytes)
     return rc_gate_admits(bytes, library_relief) ? malloc(bytes) : NULL;
 }
 
+static void *gated_calloc(size_t count, size_t bytes)
+{
+    /* calloc() refuses a product that wraps around. */
+    return rc_gate_admits(count * bytes, library_relief) ? calloc(count, bytes) : NULL;
+}
+
 static void *gated_realloc(void *block, size_t bytes)
 {
     uint64_t more_bytes = rc_excess(bytes, rc_os_block_bytes(block));
@@ -131,4 +137,6 @@ void rc_gate_hook_library(const char *library, bool hooked, rc_gate_relief relie
     };
     for (size_t i = 0; i < RC_COUNT(calls); i++)
         rc_os_redirect_import(library, calls[i].symbol, hooked ? calls[i].gated : calls[i].plain);
+    if (rc_os_calloc_takes_memory())
+        rc_os_redirect_import(library, "calloc", (rc_os_function)(hooked ? gated_calloc : calloc));
 }

@@ -41,7 +41,7 @@ typedef struct {
 rc_refusal rc_gate_last_refusal(void);
 
 /* Sends a loaded library's own calls of malloc(), realloc() and posix_memalign() through the gate,
- * or back. calloc() is left alone: its pages may never be touched. All share one `relief`. */
+ * or back. calloc() is left alone where its pages may never be touched. All share one `relief`. */
 void rc_gate_hook_library(const char *library, bool hooked, rc_gate_relief relief);
 
 #endif

@@ -17,6 +17,10 @@ bool rc_os_has_children(void);
 /* The size of a block from malloc(), or 0 for NULL. */
 uint64_t rc_os_block_bytes(void *block);
 
+/* Whether calloc() writes its zeros, and so takes all the memory at once. Unlike the others, this
+ * one is not for use inside an allocator. */
+bool rc_os_calloc_takes_memory(void);
+
 uint64_t rc_os_thread_id(void);
 
 /* A signal that does nothing unless it has a handler, and a way to send it to one of our threads.

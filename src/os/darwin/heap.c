@@ -16,6 +16,11 @@ uint64_t rc_os_block_bytes(void *block)
     return block ? malloc_size(block) : 0;
 }
 
+bool rc_os_calloc_takes_memory(void)
+{
+    return false;
+}
+
 uint64_t rc_os_lazily_freed_bytes(void)
 {
     return 0; /* malloc marks such pages as reusable, which takes them out of the footprint */

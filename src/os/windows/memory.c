@@ -116,6 +116,11 @@ uint64_t rc_os_block_bytes(void *block)
     return block ? _msize(block) : 0;
 }
 
+bool rc_os_calloc_takes_memory(void)
+{
+    return false;
+}
+
 /* Pages that an allocator has reset can't be told from others. */
 uint64_t rc_os_lazily_freed_bytes(void)
 {
