@@ -70,7 +70,7 @@ def test_kernels_are_listed_by_notebook_largest_first(island):
 
 
 def test_kernels_are_logged_by_notebook(island):
-    island.watch("--once", "--log=kernels.jsonl")
+    island.watch("--once", f"--log={Path.cwd()}/kernels.jsonl")  # musl finds no cwd after nsenter
     rows = [json.loads(line) for line in Path("kernels.jsonl").read_text().splitlines()]
     assert {row["name"] for row in rows} == {"my 学習.ipynb", "kernel 01234567"}
 
