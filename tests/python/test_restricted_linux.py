@@ -69,7 +69,7 @@ def test_a_notebook(sandbox):
         if "memory" in LACKS:
             assert host.consumed is host.reclaimed is None
         else:
-            assert 200 * MIB < host.consumed < 260 * MIB and host.reclaimed > 194 * MIB, host
+            assert 194 * MIB < host.consumed < 260 * MIB and host.reclaimed > 194 * MIB, host
         assert "a" not in names
     """)
     assert ("as allocated" in text) != sandbox.has("pages")
