@@ -179,6 +179,8 @@ int proc_pidinfo(int pid, int flavor, uint64_t argument, void *out, int bytes)
 typedef struct {
     pid_t parent; /* or 0 */
     rc_buffer pids;
+    pid_t after; /* only the ids above this, and up to `last` */
+    pid_t last;
 } listing;
 
 static rc_status list_one(const char *name, void *context)
@@ -186,7 +188,7 @@ static rc_status list_one(const char *name, void *context)
     listing *list = context;
     pid_t pid = (pid_t)strtol(name, NULL, 10);
     process found;
-    if (pid > 0 &&
+    if (pid > list->after && pid <= list->last &&
         (!list->parent || (look(pid, &found) && found.fields[PARENT] == (uint64_t)list->parent)))
         rc_buffer_append(&list->pids, &pid, sizeof pid);
     return RC_OK;
@@ -198,6 +200,14 @@ int proc_listpids(uint32_t kind, uint32_t argument, void *out, int bytes)
     listing list = {.parent = kind == PROC_PPID_ONLY ? (pid_t)argument : 0};
     for (size_t i = 0; !list.parent && i <= sim.extra_pids; i++)
         rc_buffer_append(&list.pids, &(pid_t){i ? INT32_MAX : 0}, sizeof(pid_t));
+    rc_buffer text = {0};
+    rc_procfs_read(&text, "/proc/loadavg");
+    list.after = (pid_t)rc_procfs_number(rc_procfs_skip_words(text.data, 4)).value;
+    list.last = INT32_MAX;
+    rc_buffer_free(&text);
+    rc_os_folder_list("/proc", list_one, &list); /* those from before ids wrapped around */
+    list.last = list.after;
+    list.after = 0;
     rc_os_folder_list("/proc", list_one, &list);
     size_t given = rc_min(list.pids.length, (size_t)bytes);
     for (size_t at = 0; at < given; at += sizeof(pid_t))

@@ -2,11 +2,14 @@
  * discards one that would be ignored even while it is blocked. It doesn't note who sent a blocked
  * signal either. */
 #include "os/posix/signals.h"
+#include "os/posix/clock.h"
 #include "os/posix/system.h"
 
 #include <poll.h>
 #include <sys/select.h>
 #include <unistd.h>
+
+enum { LOOK_AT_OUTPUT_NS = 250000000 };
 
 static volatile sig_atomic_t caught[NSIG];
 static sigset_t watched;
@@ -94,9 +97,16 @@ static bool output_is_unread(void)
 
 rc_waking rc_system_await_screen(bool keys, struct timespec patience, int *signal)
 {
-    if ((*signal = await(&watched, patience, &keys)))
-        return RC_WOKE_SIGNAL;
-    if (keys)
-        return RC_WOKE_KEYS;
-    return output_is_unread() ? RC_WOKE_UNREAD : RC_WOKE_NOT;
+    uint64_t until_ns = rc_os_now_ns() + rc_timespec_ns(patience);
+    do {
+        bool typed = keys;
+        struct timespec nap = rc_nap_until(rc_min(until_ns, rc_os_now_ns() + LOOK_AT_OUTPUT_NS));
+        if ((*signal = await(&watched, nap, &typed)))
+            return RC_WOKE_SIGNAL;
+        if (typed)
+            return RC_WOKE_KEYS;
+        if (output_is_unread())
+            return RC_WOKE_UNREAD;
+    } while (rc_os_now_ns() < until_ns);
+    return RC_WOKE_NOT;
 }
