@@ -129,6 +129,8 @@ bool rc_os_process_is_there(const rc_process *process)
            now.start_ticks == process->state.start_ticks;
 }
 
+/* A footprint also grows when a fork reads what it inherited. So all of it is given as pages that
+ * may be shared, whose growth is not added to a tree's sum until a walk has seen it. */
 rc_status rc_os_process_memory(rc_process *process, rc_process_memory *out)
 {
     struct rusage_info_v4 usage;
@@ -138,7 +140,7 @@ rc_status rc_os_process_memory(rc_process *process, rc_process_memory *out)
     if (usage.ri_proc_exit_abstime)
         return RC_ERR_GONE;
     *out = (rc_process_memory){
-        .bytes[RC_PAGES_ANONYMOUS] = usage.ri_phys_footprint,
+        .bytes[RC_PAGES_SHARED] = usage.ri_phys_footprint,
         .peak_bytes =
             rc_known(rc_max(usage.ri_lifetime_max_phys_footprint, usage.ri_phys_footprint)),
         .virtual_peak_bytes = process->state.virtual_bytes,
@@ -153,11 +155,11 @@ rc_status rc_os_process_walk(rc_process *process, uint64_t others_bytes[RC_PAGES
     rc_status status = rc_os_process_memory(process, &memory);
     if (status != RC_OK)
         return status;
-    uint64_t all_bytes = memory.bytes[RC_PAGES_ANONYMOUS];
+    uint64_t all_bytes = memory.bytes[RC_PAGES_SHARED];
     rc_reading own =
         process->state.forked ? rc_libproc_private_bytes(process->state.pid) : rc_known(all_bytes);
     memset(others_bytes, 0, RC_PAGES_KINDS * sizeof *others_bytes);
-    others_bytes[RC_PAGES_ANONYMOUS] = rc_excess(all_bytes, own.value);
+    others_bytes[RC_PAGES_SHARED] = rc_excess(all_bytes, own.value);
     return own.valid ? RC_OK : RC_ERR_GONE;
 }
 

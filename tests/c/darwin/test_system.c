@@ -77,7 +77,7 @@ static void a_fork_adds_only_the_pages_that_it_copied(void **state)
     assert_near(children.own_bytes.value, BLOCK_BYTES / 2, SLACK_BYTES);
     uint64_t others_bytes[RC_PAGES_KINDS];
     assert_int_equal(rc_os_process_walk(&child, others_bytes), RC_OK);
-    assert_near(others_bytes[RC_PAGES_ANONYMOUS], BLOCK_BYTES / 2, SLACK_BYTES);
+    assert_near(others_bytes[RC_PAGES_SHARED], BLOCK_BYTES / 2, SLACK_BYTES);
 
     assert_int_equal(rc_os_read_children("", getpid(), 1, &children), RC_OK);
     assert_false(children.own_bytes.valid); /* there was no time for the walk */
