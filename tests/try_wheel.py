@@ -33,6 +33,7 @@ check_files()
 with reclaim.measure() as m, reclaim.Experiment("wheel") as exp:
     data = b"x" * (200 * MIB)
     largest = reclaim.top()[0]
+    exp.keep("largest")
 assert largest.name == "data" and largest.host > 190 * MIB, largest
 assert m.host.peak > 190 * MIB and exp.report.host.reclaimed > 190 * MIB
 assert "data" not in globals()

@@ -24,7 +24,7 @@ sys.exit(s.get_config_var('VERSION') + sys.abiflags != '$2'
 # Sets $python to one of that version, such as 3.12 or 3.14t, or skips the row.
 find_python() {
     for python in "python$1" "$shared/$1/bin/python"; do
-        is_python "$python" "$1" && return
+        is_python "$python" "$1" && python=$(command -v "$python") && return
     done
     case $1 in
     *t) package="python-freethreading=${1%t}" ;;
