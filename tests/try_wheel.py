@@ -24,9 +24,11 @@ def check_command():
     installed = [Path(sysconfig.get_path("scripts"), "reclaim")]
     for command in installed, [sys.executable, "-m", "reclaim"]:
         assert reclaim.__version__ in subprocess.check_output([*command, "--version"], text=True)
-    job = [sys.executable, "-c", "raise SystemExit(3)"]
-    assert subprocess.call([*installed, "run", "--summary", "a.json", "--", *job]) == 3
-    subprocess.check_call([*installed, "compare", "a.json", "a.json"])  # this needs its Python
+    for status in 3, 0:
+        job = [sys.executable, "-c", f"raise SystemExit({status})"]
+        run = [*installed, "run", "--summary", f"{status}.json", "--", *job]
+        assert subprocess.call(run) == status
+    subprocess.check_call([*installed, "compare", "0.json", "0.json"])  # this needs its Python
 
 
 check_files()
