@@ -55,7 +55,8 @@ test-browser: .venv/browser.installed extension ## JupyterLab and report pages, 
 	tools/need chromium
 	$(BIN)/python -m pytest -m browser --timeout 900 $(TESTS)
 
-test-sanitized: .venv/test.installed ## Python tests, with the extension under the sanitizers
+test-sanitized: .venv/test.installed extension test-c ## also Python tests, with the extension under the sanitizers
+	build/address/tests/c/starved/test_starved --slow
 	tools/test-sanitized $(ONLY)
 
 fuzz: .venv/build.installed ## each parser under libFuzzer, for SECONDS=60 each

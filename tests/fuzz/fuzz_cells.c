@@ -55,8 +55,10 @@ static void check_json(const char *text)
     size_t at = 1;
     for (; json.data[at] != '"'; at++) {
         require((unsigned char)json.data[at] >= ' ');
-        if (json.data[at] == '\\')
-            require(json.data[++at] && strchr("\"\\nu", json.data[at]));
+        if (json.data[at] != '\\')
+            continue;
+        at++;
+        require(json.data[at] && strchr("\"\\nu", json.data[at]));
     }
     require(at + 1 == json.length);
     rc_buffer_free(&json);

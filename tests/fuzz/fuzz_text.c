@@ -9,7 +9,7 @@ const int fuzz_rounds = 3000;
 const rc_span fuzz_seeds[] = {
     SEED("plain words  with blanks "),
     SEED("é模型\xf0\x9f\x98\x80 e\xcc\x81"),
-    SEED("<script a=\"'\">&amp;\x1b[2J\r\n\xc2\x9b\xe2\x80\xae"),
+    SEED("<script a=\"'\">&amp;\x1b[2J\r\n\xc2\x9b\xe2\x80\xae\xe2\x80\xac"),
     SEED("\xc0\x80\xed\xa0\x80\xf4\x90\x80\x80\xf8\x88\x80\x80\x80\xe2\x82"),
     {0},
 };
@@ -70,7 +70,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     rc_escape_controls(&once, text);
     rc_escape_controls(&twice, rc_buffer_text(&once));
     require(fuzz_is_utf8(once.data, once.length, true) && once.length >= length);
-    require(!strstr(rc_buffer_text(&once), "\xe2\x80\xae")); /* it turns the line round */
+    /* NOLINTNEXTLINE(misc-misleading-bidirectional): it would turn the line round */
+    require(!strstr(rc_buffer_text(&once), "\xe2\x80\xae"));
     require(strcmp(rc_buffer_text(&once), rc_buffer_text(&twice)) == 0);
     require(rc_text_width(text, length) <= length);
     fuzz_accepted += once.length == length;

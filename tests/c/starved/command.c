@@ -5,20 +5,26 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 int __real_main(int count, char **words); /* NOLINT: the linker sets the name */
 
+static bool redirect(int stream, const char *name)
+{
+    int fd = open(name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    return fd >= 0 && dup2(fd, stream) == stream;
+}
+
 /* Runs in the test's folder, with its output in the files "out" and "err". */
 static int call(void **state, char **words)
 {
     int pid = fork();
     if (pid == 0) {
-        int flags = O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC;
-        if (chdir(*state) != 0 || dup2(open("out", flags, 0600), STDOUT_FILENO) < 0 ||
-            dup2(open("err", flags, 0600), STDERR_FILENO) < 0)
+        if (chdir(*state) != 0 || !redirect(STDOUT_FILENO, "out") ||
+            !redirect(STDERR_FILENO, "err"))
             _exit(99);
         int count = 0;
         while (words[count])
@@ -95,6 +101,42 @@ static void a_run_keeps_the_commands_status_and_leaves_whole_files(void **state)
                         has(state, "err", "sh exited with 3 after") &&
                         has(state, "err", "RAM    peak ") && has(state, "err", "samples\n"));
     }
+}
+
+static void a_watch_shows_a_whole_table_or_none(void **state)
+{
+    char pid[16];
+    (void)snprintf(pid, sizeof pid, "%d", getpid());
+    while (next_famine()) {
+        if (CALL(state, "watch", pid, "--once", "--interval=1ms") == 0) {
+            assert_true(has(state, "out", "PROCESS") && has(state, "out", "\ntest_starved ") &&
+                        has(state, "out", pid) && has(state, "out", "test_starved --slow\n"));
+        } else {
+            assert_true(confessed(state));
+            assert_string_equal(content_of(path_in(state, "out")), "");
+        }
+    }
+}
+
+static void the_manual_and_the_doctor_say_all_or_nothing(void **state)
+{
+    print_whole_or_fail(state, "manual", NULL);
+    assert_int_equal(setenv("RECLAIM_PYTHON", "/bin/false", 1), 0);
+    while (next_famine()) {
+        if (CALL(state, "doctor") == 0)
+            assert_true(has(state, "out", "RAM in use") && has(state, "out", "no Python here"));
+        else
+            assert_true(confessed(state) && !*content_of(path_in(state, "out")));
+    }
+}
+
+int starve_slow_commands(void)
+{
+    const struct CMUnitTest tests[] = {
+        STARVED(a_watch_shows_a_whole_table_or_none),
+        STARVED(the_manual_and_the_doctor_say_all_or_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
 
 int starve_command(void)

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 
 /* In memory that forks share. */
@@ -149,11 +150,13 @@ WRAP(int, pthread_create, EAGAIN,
      (pthread_t * thread, const pthread_attr_t *how, void *(*body)(void *), void *argument),
      (thread, how, body, argument))
 
-int __wrap_main(void)
+int __wrap_main(int count, char **words)
 {
     famine = mmap(NULL, sizeof *famine, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (famine == MAP_FAILED)
         return 1;
+    if (count > 1 && strcmp(words[1], "--slow") == 0)
+        return starve_slow_commands();
     /* These two come first: their forks must find the library as a new process would. */
     int failures = starve_command();
     failures += starve_meter();

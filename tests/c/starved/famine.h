@@ -46,6 +46,7 @@ int starve_graphs(void);
 int starve_logs(void);
 int starve_meter(void);
 int starve_processes(void);
+int starve_slow_commands(void); /* only with the argument --slow */
 int starve_store(void);
 int starve_text(void);
 
