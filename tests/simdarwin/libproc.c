@@ -73,6 +73,7 @@ static void fill_footprints(int pid, struct rusage_info_v4 *out)
     bool ours = pid == restarted.pid;
     out->ri_phys_footprint = rc_procfs_field(text, "VmRSS").value;
     out->ri_lifetime_max_phys_footprint = rc_max(peak, ours ? restarted.highest : 0);
+    out->ri_proc_exit_abstime = !peak; /* an ending process loses its counters before it is dead */
     bool unmoved = ours && peak == restarted.footprint && peak == out->ri_phys_footprint;
     out->ri_interval_max_phys_footprint = unmoved || sim.counter == SIM_KEEPS_NO_PEAK ? 0 : peak;
 }
