@@ -114,7 +114,7 @@ def test_joined_logs_read_as_one(tmp_path):
         (TEXT.replace("true", "WAHR").replace("false", "FALSCH"), "'WAHR' for exact"),
         ('[\n {"a": 1}\n]\n', "one JSON document"),
         ('{"a": 1, "reclaim_format": 2}\n', "later release"),
-        ('{"a":' + "[" * 100_000 + "\n", "line 1 is not valid JSON"),
+        ('{"a":' + "[" * 100_000 + "\n", "line 1 is nested too deeply"),
         ("a;b;step\n0.5;0,5;1.500\n", "'1.500' may or may not have a decimal point"),
     ],
     ids=range(12),

@@ -73,9 +73,10 @@ static PyTypeObject laps_type = {
 static PyObject *is_measured_column(PyObject *Py_UNUSED(module), PyObject *args)
 {
     const char *name;
-    if (!PyArg_ParseTuple(args, "s:is_measured_column", &name))
+    Py_ssize_t length;
+    if (!PyArg_ParseTuple(args, "s#:is_measured_column", &name, &length))
         return NULL;
-    return PyBool_FromLong(rc_lap_owns(name));
+    return PyBool_FromLong(!memchr(name, '\0', (size_t)length) && rc_lap_owns(name));
 }
 
 static PyObject *check_names(PyObject *Py_UNUSED(module), PyObject *values)
