@@ -1,15 +1,18 @@
 """The Python package, on Windows."""
 
 import contextlib
+import os
 import re
 import subprocess
 import sys
 
 import psutil
 import pytest
-from test_command import is_alive, until
+from test_command import PIPES, is_alive, until
 
+import reclaim
 from harness import MIB, Kernel, python
+from reclaim._explain.diagnose import _process_name
 
 
 @pytest.fixture
@@ -19,11 +22,19 @@ def folder(tmp_path):
     return own
 
 
-@pytest.fixture
-def kernel(folder):
-    with contextlib.closing(Kernel(folder)) as kernel:
-        kernel.cells("%load_ext reclaim", "import numpy as np, reclaim")
+@pytest.fixture(scope="module")
+def shared_kernel(tmp_path_factory):
+    with contextlib.closing(Kernel(tmp_path_factory.mktemp("kernel"))) as kernel:
+        kernel.run("%load_ext reclaim")
         yield kernel
+
+
+@pytest.fixture
+def kernel(shared_kernel, folder):
+    shared_kernel.run("%reclaim guard auto")
+    shared_kernel.reset()
+    shared_kernel.run(f"import numpy as np, os, reclaim\nos.chdir({str(folder)!r})")
+    return shared_kernel
 
 
 def test_every_module_imports():
@@ -47,7 +58,7 @@ def test_an_experiment_gives_its_memory_back(kernel):
     before = kernel.resident()
     kernel.cells("e = reclaim.Experiment()", "big = np.ones(25 << 20); small = 1")
     assert kernel.resident() - before > 190 * MIB
-    assert re.search(r"big .* 200 MiB", kernel.run("%reclaim top").text)
+    assert re.search(r"200 MiB +big", kernel.run("%reclaim top").text)
     kernel.run("del e")
     assert kernel.has("precious", "big", "small") == ["precious"]
     assert kernel.resident() - before < 30 * MIB
@@ -81,13 +92,10 @@ def test_processes_share_a_log_that_gains_columns(folder):
         "import reclaim, sys\nwith reclaim.Log('記録.csv') as log:\n"
         "    for i in range(10): log.row({f'c{sys.argv[1]}_{i}': i}, who='é' + sys.argv[1])"
     )
-    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     writers = [
-        subprocess.Popen([sys.executable, "-c", write, n], cwd=folder, **streams) for n in "012"
+        subprocess.Popen([sys.executable, "-c", write, n], cwd=folder, **PIPES) for n in "012"
     ]
-    assert [writer.communicate()[0] for writer in writers] == [b""] * 3
-    import reclaim
-
+    assert [writer.communicate() for writer in writers] == [(b"", b"")] * 3
     rows = reclaim.read(folder / "記録.csv")
     for n in "012":
         own = [row for row in rows if row["who"] == "é" + n]
@@ -126,24 +134,23 @@ def test_the_guard_counts_children(kernel):
     kernel.run("child.kill()")
 
 
-def test_the_next_kernel_tells_of_a_killed_one(tmp_path, folder):
-    with contextlib.ExitStack() as stack:
-
-        def start():
-            kernel = Kernel(tmp_path, {"RECLAIM_DIR": str(folder)})
-            stack.callback(kernel.close)
-            return kernel, kernel.run("%load_ext reclaim").text
-
-        for code in (b"'living'", b"'killed'"):
-            kernel, _ = start()
-            kernel.client.execute(f"import time; time.sleep(600), {code.decode()}")
-            until(lambda code=code: any(code in f.read_bytes() for f in folder.iterdir()))
-        kernel.process.kill()
-        until(lambda: not kernel.manager.is_alive())
-        after, told = start()
-        assert told.count("died") == 1 and "killed" in told
-        after.run("%unload_ext reclaim")
-        assert len(list(folder.iterdir())) == 1
+def test_only_a_killed_kernels_record_is_told_of(folder):
+    env = {"RECLAIM_DIR": str(folder)}
+    keep = (
+        "from reclaim._survive.record import *; r = Record(); r.set_cell(1, %r); print(); input()"
+    )
+    living, killed = (
+        subprocess.Popen([sys.executable, "-uc", keep % name], env=os.environ | env, **PIPES)
+        for name in ("living", "killed")
+    )
+    with living, killed:
+        assert living.stdout.readline() and killed.stdout.readline()
+        killed.kill()
+        killed.wait()
+        tell = "from reclaim._survive.record import *; print(*reports_of_killed_kernels())"
+        told = python(tell, env)
+        living.communicate(b"\n")
+    assert told.count("died") == 1 and "killed" in told and not os.listdir(folder)
 
 
 def test_an_isolated_trial_ends_with_all_that_it_started(kernel):
@@ -170,7 +177,5 @@ def test_a_leak_is_told_from_honest_work():
 
 
 def test_another_process_is_named():
-    from reclaim._explain.diagnose import _process_name
-
     me = psutil.Process()
     assert _process_name(me.pid) == f"process {me.pid} ({me.name()})"

@@ -1,7 +1,9 @@
-/* A driver with one card. Like the real one on Windows, it won't say what a process holds. */
+/* A driver with one card, which all processes use. As on Windows, it won't say what each holds. */
 #include <stdint.h>
 #include <string.h>
 #include <windows.h>
+
+#include <psapi.h>
 
 /* NOLINTBEGIN(misc-use-internal-linkage): found by name */
 #define EXPORT __declspec(dllexport) int
@@ -42,11 +44,15 @@ EXPORT nvmlDeviceGetMemoryInfo(void *device, uint64_t total_free_used[3])
 EXPORT nvmlDeviceGetComputeRunningProcesses_v2(void *device, unsigned *count, uint64_t *entries)
 {
     (void)device;
+    DWORD pids[256];
+    DWORD bytes = 0;
+    EnumProcesses(pids, sizeof pids, &bytes);
     unsigned room = *count;
-    *count = 1;
-    if (room == 0)
+    *count = bytes / sizeof *pids;
+    if (room < *count)
         return 7;
-    memcpy(entries, (uint64_t[]){GetCurrentProcessId(), UINT64_MAX, 0}, 3 * sizeof *entries);
+    for (size_t i = 0; i < *count; i++)
+        memcpy(&entries[3 * i], (uint64_t[]){pids[i], UINT64_MAX, 0}, 3 * sizeof *entries);
     return 0;
 }
 /* NOLINTEND(misc-use-internal-linkage) */
