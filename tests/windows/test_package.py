@@ -6,7 +6,6 @@ import re
 import subprocess
 import sys
 
-import psutil
 import pytest
 from test_command import PIPES, is_alive, until
 
@@ -136,9 +135,7 @@ def test_the_guard_counts_children(kernel):
 
 def test_only_a_killed_kernels_record_is_told_of(folder):
     env = {"RECLAIM_DIR": str(folder)}
-    keep = (
-        "from reclaim._survive.record import *; r = Record(); r.set_cell(1, %r); print(); input()"
-    )
+    keep = "from reclaim._survive.record import *; Record().set_cell(1, %r); print(); input()"
     living, killed = (
         subprocess.Popen([sys.executable, "-uc", keep % name], env=os.environ | env, **PIPES)
         for name in ("living", "killed")
@@ -177,5 +174,4 @@ def test_a_leak_is_told_from_honest_work():
 
 
 def test_another_process_is_named():
-    me = psutil.Process()
-    assert _process_name(me.pid) == f"process {me.pid} ({me.name()})"
+    assert _process_name(os.getpid()) == f"process {os.getpid()} (python.exe)"

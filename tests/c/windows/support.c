@@ -43,7 +43,8 @@ void write_file(const char *root, const char *path, const char *text)
     assert_int_equal(rc_os_folder_make(full.data), RC_OK);
     rc_buffer_add(&full, path + rc_os_folder_length(path));
     rc_file file;
-    assert_int_equal(rc_win_open(full.data, GENERIC_WRITE, CREATE_ALWAYS, &file), RC_OK);
+    rc_status opened = rc_win_open(full.data, GENERIC_WRITE, CREATE_ALWAYS, &file);
+    assert_int_equal(opened, RC_OK);
     assert_int_equal(rc_os_file_write(file, text, strlen(text)), RC_OK);
     rc_os_file_close(&file);
     rc_buffer_free(&full);
