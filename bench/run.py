@@ -8,7 +8,17 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/python"))  # for the kernel harness
 
-NAMES = "fixed_costs overhead heap surviving rollback checkpoints logs trials command".split()
+NAMES = [
+    "fixed_costs",
+    "overhead",
+    "heap",
+    "surviving",
+    "rollback",
+    "checkpoints",
+    "logs",
+    "trials",
+    "command",
+]
 
 unknown = set(sys.argv[1:]) - set(NAMES)
 if unknown:

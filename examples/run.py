@@ -1,9 +1,14 @@
-"""Usage: run.py NOTEBOOK. Runs it in a real kernel, and prints each cell with what it shows."""
+"""Usage: run.py NOTEBOOK. Runs it in a real kernel, and prints each cell with what it shows.
 
+A cell with the tag "interrupt" gets the stop button after some seconds.
+"""
+
+import asyncio
 import re
 import sys
 import tempfile
 import textwrap
+import threading
 
 import nbformat
 from nbclient import NotebookClient
@@ -12,6 +17,11 @@ from nbclient import NotebookClient
 def shown(output):
     text = output.get("text") or output.get("data", {}).get("text/plain")
     return re.sub(r"\x1b\[[0-9;]*m", "", text or f"{output.get('ename')}: {output.get('evalue')}")
+
+
+def plan_interrupt(cell, **_):
+    if "interrupt" in cell.metadata.get("tags", ()):
+        threading.Timer(8, lambda: asyncio.run(client.km.interrupt_kernel())).start()
 
 
 def print_cell(cell, **_):
@@ -27,6 +37,7 @@ with tempfile.TemporaryDirectory() as folder:
         nbformat.read(sys.argv[1], as_version=4),
         timeout=600,
         resources={"metadata": {"path": folder}},
+        on_cell_execute=plan_interrupt,
         on_cell_executed=print_cell,
     )
     client.km = client.create_kernel_manager()
