@@ -15,13 +15,18 @@ C_FILES = $(shell find include src tests -name '*.[ch]')
 CONFIGURE = cmake -S . -G Ninja
 WITH_PYTHON = -DRECLAIM_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python
 
-.PHONY: help demo test test-c test-python test-slow test-libraries test-frameworks test-browser test-sanitized fuzz test-gpu matrix wheels wheelhouse lint format bench extension clean
+.PHONY: help demo examples test test-c test-python test-slow test-libraries test-frameworks test-browser test-sanitized fuzz test-gpu matrix wheels wheelhouse lint format bench extension clean
 
 help: ## list the targets
 	@grep -h '^[a-z-]*:.*## ' Makefile | awk -F ':.*## ' '{ printf "%-16s%s\n", $$1, $$2 }'
 
 demo: .venv/demo.installed extension ## run the example notebook in a real kernel
 	$(BIN)/python examples/run.py examples/experiments.ipynb
+
+examples: .venv/libraries.installed extension ## real work, with the usual mistakes: three more notebooks
+	set -e; for name in $(or $(ONLY),fine_tuning vision cleaning_data); do \
+	    $(BIN)/python examples/run.py examples/$$name.ipynb; \
+	done
 
 test: .venv/build.installed ## all that CI runs
 	$(MAKE) -j 2 test-c .venv/test.installed
