@@ -92,7 +92,10 @@ def test_a_pool_that_stays_is_reported():
     assert "TF_ENABLE_ONEDNN_OPTS=0" in text
 
 
-def test_a_variable_and_the_tensor_that_it_was_made_from(kernel):
+def test_a_variable_and_the_tensor_that_it_was_made_from(start_kernel):
+    """Without the pool: one that has grown in many steps keeps much of what is deleted."""
+    kernel = start_kernel({**QUIET, "TF_ENABLE_ONEDNN_OPTS": "0"})
+    check.fresh(kernel, "import tensorflow as tf")
     check.assert_shared(kernel, f"a = {BIG}\nb = tf.Variable(a)")
 
 
