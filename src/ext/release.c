@@ -37,8 +37,9 @@ static PyObject *clear_finished_frame(PyObject *Py_UNUSED(module), PyObject *obj
     PyFrameObject *frame = (PyFrameObject *)object;
     /* clear() would close a suspended generator, and a module's "locals" are its globals. */
     PyObject *generator = PyFrame_GetGenerator(frame);
+    bool in_generator = generator && generator != Py_None; /* 3.14 gives None for NULL */
     Py_XDECREF(generator);
-    if (generator || !is_function_frame(frame))
+    if (in_generator || !is_function_frame(frame))
         Py_RETURN_NONE;
     PyObject *cleared = PyObject_CallMethod(object, "clear", NULL);
     if (!cleared && PyErr_ExceptionMatches(PyExc_RuntimeError)) { /* it is still running */
