@@ -63,10 +63,28 @@ def test_an_experiment_gives_its_memory_back(kernel):
     assert kernel.resident() - before < 30 * MIB
 
 
-def test_sizes_above_32_bits_are_whole(kernel):
-    kernel.run("vast = np.zeros(5 << 30, np.uint8); vast[-1] = 7; end = vast[-10:]")
-    assert "vast" in kernel.run("%reclaim why end.base").text
-    assert kernel["reclaim._core.size_text(vast.nbytes)"].startswith("5.0 GiB")
+def test_pytorchs_tensors_come_back_and_its_reporter_has_the_name_that_we_look_for():
+    code = """
+        import ctypes, pathlib, psutil, reclaim, torch
+        for mib, count in ((200, 1), (1, 200)):
+            before = psutil.Process().memory_info().rss
+            e = reclaim.Experiment()
+            kept = [torch.ones(mib << 20, dtype=torch.uint8) for _ in range(count)]
+            assert psutil.Process().memory_info().rss > before + (190 << 20)
+            del e
+            assert psutil.Process().memory_info().rss < before + (40 << 20)
+        name = "?reportMemoryUsageToProfiler@c10@@YAXPEAX_J_K2UDevice@1@@Z"
+        assert ctypes.CDLL(str(pathlib.Path(torch.__file__).parent / "lib/c10.dll"))[name]
+        assert name.encode() in pathlib.Path(reclaim._core.__file__).read_bytes()"""
+    python(code)
+
+
+def test_numbers_above_32_bits_are_whole(kernel):
+    kernel.run("with reclaim.Log('a.csv') as log: log.row(n=(5 << 30) + 1, less=-5 << 30)")
+    assert kernel["[(r['n'], r['less']) for r in reclaim.read('a.csv')]"] == [
+        (5 * 2**30 + 1, -5 << 30)
+    ]
+    assert kernel["reclaim.guard('5G').limit"] == 5 << 30
 
 
 def test_a_checkpoint_is_restored_replaced_and_deleted(kernel, folder):
@@ -80,7 +98,8 @@ def test_a_checkpoint_is_restored_replaced_and_deleted(kernel, folder):
 
 
 def test_a_cell_is_rolled_back_and_the_rest_exported(kernel, folder):
-    kernel.cells("a = 'é日'", "a = 2; b = 3", "%reclaim rollback")
+    number = kernel.run("a = 'é日'").number
+    kernel.cells("a = 2; b = 3", f"%reclaim rollback {number}")
     assert kernel["a"] == "é日" and not kernel.has("b")
     kernel.cells("%reclaim export out.py", "%reclaim export out.py")
     assert "é日" in (folder / "out.py").read_text("utf-8")

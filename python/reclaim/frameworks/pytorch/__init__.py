@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import sys
+import time
 from typing import Any
 
 from reclaim import _core
 from reclaim.frameworks.adapter import HOST, Adapter, Inspector, Keeper
 from reclaim.frameworks.pytorch import compiled
+
+_PURGING_BYTES = 40 << 20  # more than one of mimalloc's segments; it is never touched
+_PURGE_DELAY_SECONDS = 0.13  # its own is 0.1, by a clock that ticks every 0.016
 
 
 def bytes_of(tensor: Any) -> bytes:
@@ -96,8 +101,18 @@ class PyTorch(Adapter):
         if empty:
             empty()
 
+    def _purge_cpu_allocator(self) -> None:
+        """On Windows it is a private mimalloc, which gives freed pages back only when a large block
+        is freed some time later. The first one here gathers what small blocks have left."""
+        if sys.platform == "win32" and "torch._C" in sys.modules:
+            self.library.UntypedStorage(_PURGING_BYTES, device="cpu")
+            time.sleep(_PURGE_DELAY_SECONDS)
+            self.library.UntypedStorage(_PURGING_BYTES, device="cpu")
+
     def empty_caches(self) -> None:
         _core.free_mkl_buffers("libtorch_cpu.so")
+        with contextlib.suppress(RuntimeError):  # there is no room even for that
+            self._purge_cpu_allocator()
         devices = self.devices()
         if not devices:
             return
