@@ -81,7 +81,7 @@ static rc_status parse_lines(const rc_buffer *text, rc_index *out, size_t *other
         size_t size = is_chunk ? number_at(line + RC_DIGEST_DIGITS + 1) : 0;
         if (size > 0 && size <= RC_CHUNK_MOST_BYTES)
             status = rc_index_add(out, &digest, size);
-        else if (number == 1)
+        else if (number == 1 && !memchr(line, '\0', (size_t)(end - line)))
             rc_buffer_append(&out->about, line, (size_t)(end - line));
         else
             ++*others;

@@ -10,6 +10,7 @@ const rc_span fuzz_seeds[] = {
          "ffffffffffffffffffffffffffffffff 4194304\n"),
     SEED("reclaim checkpoint 1\n\n"),
     SEED("reclaim checkpoint 2\nend 0123456789abcdef0123456789abcdef\n"),
+    SEED("reclaim checkpoint 1\nffffffffffffffffffffffffffffffff 4\0>1940\n"),
     {0},
 };
 

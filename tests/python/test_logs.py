@@ -21,7 +21,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import reclaim
@@ -139,7 +139,13 @@ FIGURES = st.text("0123456789 ,.'eE+-naNif[]{}\"\n\xa0", max_size=8)
 VALUES = SCALARS | FIGURES | st.lists(SCALARS | st.lists(FIGURES, max_size=2), max_size=3)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@settings(
+    max_examples=60,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 @given(st.lists(st.dictionaries(st.sampled_from("abcde"), VALUES), min_size=1, max_size=8))
 def test_any_rows_come_back_the_same(tmp_path_factory, rows):
     for name in ("a.csv", "a.jsonl"):
