@@ -8,9 +8,9 @@
 
 /* For the whole card, over the part of the stretch in which this process used it. */
 typedef struct {
-    bool valid; /* false where the driver told of less than half of that time */
-    double percent;
+    bool valid;        /* false where the driver told of less than half of that time */
     bool memory_valid; /* some of AMD's cards tell only the first */
+    double percent;
     double memory_percent;
 } rc_busy;
 
