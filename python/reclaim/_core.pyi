@@ -305,7 +305,10 @@ def persistent_id(
     """
 
 def replace_items(target: dict[Any, Any], source: dict[Any, Any], /) -> None:
-    """In one step, which no interrupt, finalizer or other thread can divide."""
+    """In one step, which no interrupt, finalizer or other thread can divide.
+
+    Where memory is short the items are moved, which leaves `source` empty, and then it raises.
+    """
 
 def call_watched(
     watcher: Callable[[str, tuple[Any, ...]], None], function: Callable[[], _Value], /

@@ -74,9 +74,13 @@ class Load:
             self._undo(before, error)
         return self._salvage(moved, partial)
 
+    def _put_back(self, before: dict[str, Any]) -> None:
+        if before:  # or else it was moved there already, for lack of memory
+            _core.replace_items(self._namespace, before)
+
     def _undo(self, before: dict[str, Any], error: BaseException) -> None:
         """Also frees what was loaded, while its finalizers are still kept from the files."""
-        _core.replace_items(self._namespace, before)
+        self._put_back(before)
         clear_frames(error)
         gc.collect()
 
@@ -90,7 +94,11 @@ class Load:
             ordered = {name: values[name] for name in self._about.saved if name in values}
             _core.replace_items(self._namespace, before | ordered)
         except BaseException as error:
-            protection.call(functools.partial(self._undo, before, error))
+            try:
+                protection.call(functools.partial(self._undo, before, error))
+            except MemoryError:
+                self._put_back(before)  # which needs none
+                raise
             sys.path[:] = path
             setting.set_state(state)
             raise

@@ -32,20 +32,48 @@ static PyObject *persistent_id(PyObject *Py_UNUSED(module), PyObject *args)
     return PyCFunction_New(&method, args);
 }
 
-static PyObject *replace_items(PyObject *Py_UNUSED(module), PyObject *args)
+/* No public call fills a dict without allocating, so the two exchange their tables. */
+static void move_items(PyDictObject *target, PyDictObject *source)
 {
-    PyObject *target;
-    PyObject *source;
-    if (!PyArg_ParseTuple(args, "O!O!:replace_items", &PyDict_Type, &target, &PyDict_Type, &source))
-        return NULL;
+    if (target->ma_values || source->ma_values) /* an instance's, whose keys are its class's */
+        return;
+    PyDictObject former = *target;
+    target->ma_keys = source->ma_keys;
+    target->ma_used = source->ma_used;
+    source->ma_keys = former.ma_keys;
+    source->ma_used = former.ma_used;
+    if (!PyObject_GC_IsTracked((PyObject *)target))
+        PyObject_GC_Track(target);
+    PyObject *key;
+    PyObject *value;
+    if (PyDict_Next((PyObject *)target, &(Py_ssize_t){0}, &key, &value)) {
+        Py_INCREF(value); /* a change in place, so that whatever caches globals looks again */
+        PyDict_SetItem((PyObject *)target, key, key);
+        PyDict_SetItem((PyObject *)target, key, value);
+        Py_DECREF(value);
+    }
+    PyDict_Clear((PyObject *)source);
+}
+
+static PyObject *replace_items(PyObject *Py_UNUSED(module), PyObject *const *dicts,
+                               Py_ssize_t count)
+{
+    if (count != 2 || !PyDict_Check(dicts[0]) || !PyDict_Check(dicts[1]))
+        return rc_ext_raise(RC_ERR_INVALID);
     /* Held, so that no finalizer runs while the dict is empty. */
-    PyObject *former = PyDict_Copy(target);
-    if (!former)
-        return NULL;
-    PyDict_Clear(target);
-    int result = PyDict_Update(target, source);
-    Py_DECREF(former);
-    return result < 0 ? NULL : Py_NewRef(Py_None);
+    PyObject *former = PyDict_Copy(dicts[0]);
+    if (former)
+        PyDict_Clear(dicts[0]);
+    bool done = former && PyDict_Update(dicts[0], dicts[1]) == 0;
+    bool starved = !done && PyErr_ExceptionMatches(PyExc_MemoryError);
+    if (starved) {
+        PyErr_Clear();
+        move_items((PyDictObject *)dicts[0], (PyDictObject *)dicts[1]);
+    }
+    Py_XDECREF(former);
+    if (starved)
+        return PyErr_NoMemory();
+    return done ? Py_NewRef(Py_None) : NULL;
 }
 
 /* An audit hook can't be removed, so ours does next to nothing unless its thread has a watcher. */
@@ -85,7 +113,7 @@ static PyObject *call_watched(PyObject *Py_UNUSED(module), PyObject *args)
 
 static PyMethodDef functions[] = {
     {"persistent_id", persistent_id, METH_VARARGS, NULL},
-    {"replace_items", replace_items, METH_VARARGS, NULL},
+    {"replace_items", (PyCFunction)(void (*)(void))replace_items, METH_FASTCALL, NULL},
     {"call_watched", call_watched, METH_VARARGS, NULL},
     {0},
 };

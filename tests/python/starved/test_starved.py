@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT
+from reclaim import _core
 
 HERE = Path(__file__).parent
 SCENARIOS = ["record", "save", "restore", "rollback", "top", "why"]
@@ -51,3 +52,19 @@ def test_the_c_heap(scenario, c_heap, tmp_path):
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_pythons_heap(scenario, tmp_path):
     starve(scenario, "python", 200, tmp_path)
+
+
+@pytest.mark.parametrize("allowed", range(4))
+def test_a_namespace_is_never_left_empty(allowed):
+    testing = pytest.importorskip("_testcapi")
+    target, source = ({f"{side}{n}": [n] for n in range(100)} for side in "ab")
+    expected, raised = list(source.items()), False
+    try:
+        testing.set_nomemory(allowed, allowed + 4)
+        _core.replace_items(target, source)
+        testing.remove_mem_hooks()
+    except MemoryError:
+        testing.remove_mem_hooks()
+        raised = True
+    assert list(target.items()) == expected
+    assert bool(source) != raised and (raised or allowed)
