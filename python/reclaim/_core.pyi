@@ -207,6 +207,9 @@ class Heap:
 
     def cycles(self) -> list[tuple[_Path, int, int]]: ...
 
+def get_unless_in(functions: tuple[str, ...], getter: object, owner: object, /) -> Any:
+    """A descriptor's value, or None while any thread is in a function with one of those names."""
+
 def frame_snapshot(frame: FrameType, /) -> object:
     """The copy of a function's locals that locals() or a debugger has left in it, or None."""
 

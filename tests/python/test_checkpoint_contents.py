@@ -309,6 +309,8 @@ def test_it_comes_back_as_it_was(shared_kernel, other, case):
     shared_kernel.cells(
         f"{EMPTY};", f"import numpy as np, pandas as pd, reclaim; {IMPORT_TORCH}", code
     )
+    if "until written" in case and shared_kernel["pd.__version__ < '3'"]:
+        pytest.skip("this pandas doesn't copy on write")
     assert shared_kernel["reclaim.checkpoint('case').skipped"] == {}
     other.cells(
         f"{EMPTY};", "%reclaim restore case", check if "assert" in check else f"assert {check}"

@@ -37,7 +37,7 @@ def reach(edges, starts, without=()):
 
 
 def describe(node):
-    return [], [(0, (node.number + 1) << 40, WEIGHT << node.number)], False
+    return [], [(0, (node.number + 1) << 40, WEIGHT << node.number)], False, False
 
 
 def weight(nodes):
@@ -122,7 +122,7 @@ def test_cycles(edges, roots, nodes, heap, data):
 @settings(deadline=None, database=None)
 def test_overlapping_buffers_count_once(spans):
     def describe(value):
-        return [], spans, False
+        return [], spans, False, False
 
     with mock.patch("gc.get_objects", list):
         heap = _core.Heap([(Node(),)], 1, [], [], [], [Node], describe, 2, None)

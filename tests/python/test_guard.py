@@ -106,7 +106,8 @@ def test_a_runaway_is_stopped_and_the_notebook_goes_on(guarded, name):
 @pytest.mark.parametrize("name", ["arrays", "small objects", "an LSTM without no_grad"])
 def test_the_message_names_what_grew_and_its_cure_works(guarded, name):
     reply = guarded.run(RUNAWAYS[name], fails=True)
-    assert reply.error == "MemoryLimitError" and re.search(r"`kept` (holds|has)", reply.text)
+    assert reply.error == "MemoryLimitError", reply.text
+    assert re.search(r"`kept` (holds|has)", reply.text)
     guarded.cells("del kept", "%reclaim")
     assert use(guarded) < guarded.limit - ROOM + 60 * MIB
 

@@ -153,6 +153,7 @@ def test_ctrl_c_stops_it_and_leaves_nothing_held():
 def test_running_out_of_memory_is_an_ordinary_error():
     python("""
         import resource, psutil, reclaim
+        reclaim.top  # loaded now: it is the look that is to run out
         many = [[i] for i in range(2_000_000)] * 2
         outcomes = set()
         for spare in 2, 8, 16, 32, 48, 1000:

@@ -64,7 +64,10 @@ CASES = {
         f"inner = [{BIG}]\ninner.append(inner)\n"
         "outer = [np.empty(1, object)]\nouter[0][0] = inner\nouter.append(outer)"
     ],
-    "a DataFrame of strings": ["df = pd.DataFrame({'s': ['x' * 100] * 2_000_000})", "df"],
+    "a DataFrame of strings": [
+        "df = pd.DataFrame(['x' * 100] * 2_000_000, dtype='string[pyarrow]')",
+        "df",
+    ],
     "another thread's heap": [
         """
         from concurrent.futures import ThreadPoolExecutor

@@ -25,7 +25,7 @@ CASES = {
     "an array's subclass": f"x = np.ma.masked_less({BIG}, 0)",
     "an array over bytes": "x = np.frombuffer(b'x' * 80_000_000, 'u1')",
     "a mapped file": "np.ones(10_000_000).tofile('m')\nx = np.memmap('m', mode='r')\nx.sum();",
-    "a DataFrame of strings": "x = pd.DataFrame({'s': ['x' * 100] * 700_000, 'f': 1.0})",
+    "a DataFrame of strings": "x = pd.DataFrame(['x' * 120] * 700_000, dtype='string[pyarrow]')",
     "a DataFrame of objects": "x = pd.DataFrame([f'{i:999}' for i in range(99_000)], dtype='O')",
     "an Arrow table": "x = pa.table({'a': range(5_000_000), 'b': ['abcd'] * 5_000_000})",
     "a slice of an Arrow table": "x = pa.table({'a': range(10_000_000)}).slice(0, 5)",

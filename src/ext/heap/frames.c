@@ -136,7 +136,39 @@ static PyObject *borrowed_locals(PyObject *Py_UNUSED(module), PyObject *frame)
     return names;
 }
 
+/* 1 if some thread is in a function with one of those names, 0 if none is, and -1 on error. */
+static int any_thread_is_in(PyObject *names)
+{
+    PyObject *list_frames = PySys_GetObject("_current_frames");
+    PyObject *frames = list_frames ? PyObject_CallNoArgs(list_frames) : PyDict_New();
+    int found = frames && PyDict_Check(frames) ? 0 : -1;
+    PyObject *frame;
+    for (Py_ssize_t at = 0; found == 0 && PyDict_Next(frames, &at, NULL, &frame);) {
+        PyCodeObject *code = PyFrame_Check(frame) ? PyFrame_GetCode((PyFrameObject *)frame) : NULL;
+        found = code ? PySequence_Contains(names, code->co_name) : 0;
+        Py_XDECREF(code);
+    }
+    Py_XDECREF(frames);
+    return found;
+}
+
+/* In Python, another thread could take its turn between the look and the reading. */
+static PyObject *get_unless_in(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *names;
+    PyObject *getter;
+    PyObject *owner;
+    if (!PyArg_ParseTuple(args, "O!OO:get_unless_in", &PyTuple_Type, &names, &getter, &owner))
+        return NULL;
+    descrgetfunc get = Py_TYPE(getter)->tp_descr_get;
+    int busy = any_thread_is_in(names);
+    if (busy < 0)
+        return NULL;
+    return busy || !get ? Py_NewRef(Py_None) : get(getter, owner, (PyObject *)Py_TYPE(owner));
+}
+
 static PyMethodDef functions[] = {
+    {"get_unless_in", get_unless_in, METH_VARARGS, NULL},
     {"frame_locals", frame_locals, METH_VARARGS, NULL},
     {"frame_snapshot", frame_snapshot, METH_VARARGS, NULL},
     {"borrowed_locals", borrowed_locals, METH_O, NULL},

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import ctypes
-import functools
 import sys
-import time
 from typing import Any
 
 from reclaim import _core
-from reclaim.frameworks.pytorch.heap import backward_is_running
+from reclaim.frameworks.pytorch.heap import get_unless_racing
 
 _SAMPLE_BYTES = 256
 
@@ -24,11 +22,6 @@ def _first_bytes(core: Any, parameter: Any, address: int) -> bytes:
         _allocated.add(address)
     readable = address and address in _allocated
     return ctypes.string_at(address, min(storage.nbytes(), _SAMPLE_BYTES)) if readable else b""
-
-
-@functools.lru_cache(maxsize=1)
-def _is_racing(millisecond: int) -> bool:
-    return backward_is_running()
 
 
 def _data(core: Any, tensor: Any, learns: bool) -> list[Any]:
@@ -50,8 +43,8 @@ def of_tensor(core: Any, tensor: Any) -> list[Any]:
     learns = base.requires_grad.__get__(tensor) and base.is_leaf.__get__(tensor)
     version = None if base.is_inference(tensor) else base._version.__get__(tensor)
     facts = [learns, version, id(base.dtype.__get__(tensor)), *_data(core, tensor, learns)]
-    if learns and not _is_racing(time.monotonic_ns() // 1_000_000):
-        gradient = base.grad.__get__(tensor)
+    if learns:
+        gradient = get_unless_racing(base.grad, tensor)
         facts += [_steps.get(id(tensor)), *(() if gradient is None else of_tensor(core, gradient))]
     return facts
 

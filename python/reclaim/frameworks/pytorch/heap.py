@@ -33,10 +33,11 @@ _CHECKPOINT_PACK_HOOK = "_checkpoint_hook.__init__.<locals>.pack_hook"
 _MODULE_PARTS = ("_modules", "_parameters", "_buffers")
 
 
-def backward_is_running() -> bool:
-    """On another thread. It frees saved tensors and sets gradients without the interpreter lock."""
-    names = ("_engine_run_backward", "backward", "grad")
-    return any(frame.f_code.co_name in names for frame in sys._current_frames().values())
+def get_unless_racing(getter: object, owner: object) -> Any:
+    """None while a thread is in a backward pass, which frees saved tensors and sets gradients
+    without the interpreter lock.
+    """
+    return _core.get_unless_in(("_engine_run_backward", "backward", "grad"), getter, owner)
 
 
 class TorchInspector(Inspector):
@@ -128,8 +129,8 @@ class TorchInspector(Inspector):
         yield "._base", self.get(tensor, "_base")
         yield ".grad_fn", self.grad_fn_of(tensor)
         if self.get(tensor, "is_leaf") or self.get(tensor, "retains_grad"):  # else it warns
-            racing = self.get(tensor, "requires_grad") and backward_is_running()
-            yield ".grad", None if racing else self.get(tensor, "grad")
+            learns, grad = self.get(tensor, "requires_grad"), self.tensor.grad
+            yield ".grad", get_unless_racing(grad, tensor) if learns else grad.__get__(tensor)
 
     def _node_fields(self, kind: type) -> dict[str, Any]:
         """The C++ getters of an autograd node's type; none for any other type."""
@@ -156,11 +157,13 @@ class TorchInspector(Inspector):
     def saved_by(self, node: Any) -> Iterator[tuple[str, Any]]:
         """Through _raw_saved_*: reading _saved_* would run a checkpointed forward pass again."""
         for name, getter in self._node_fields(type(node)).items():
-            if not name.startswith("_raw_saved_") or backward_is_running():
+            if not name.startswith("_raw_saved_"):
                 continue
             try:
-                saved = getter.__get__(node)
+                saved = get_unless_racing(getter, node)
             except RuntimeError:  # freed by a backward pass
+                continue
+            if saved is None:
                 continue
             if not hasattr(self.library._C._autograd.SavedTensor, "data"):
                 yield from older.saved_tensors(self.library, node, name, saved)
@@ -168,7 +171,7 @@ class TorchInspector(Inspector):
             items = enumerate(saved) if type(saved) is tuple else [(None, saved)]
             for index, item in items:
                 step = f".{name}" if index is None else f".{name}[{index}]"
-                data = getattr(item, "data", None)
+                data = get_unless_racing(getattr(type(item), "data", None), item)
                 if data is not None:
                     yield f"{step}.data", data
                     yield f"{step}.unpack_hook", getattr(item, "unpack_hook", None)
