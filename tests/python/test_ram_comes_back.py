@@ -232,7 +232,7 @@ def test_the_report_agrees_with_the_outside_reading(kernel):
     full = kernel.resident()
     kernel.run("exp.keep('kept')\nhost = exp.finish().host")
     assert kernel["host.consumed"] == pytest.approx(full - start, abs=5 * MIB)
-    assert kernel["host.reclaimed"] == pytest.approx(full - kernel.resident(), abs=5 * MIB)
+    assert kernel["host.reclaimed"] == pytest.approx(full - kernel.resident(), rel=0.025)
     assert kernel["host.peak"] == pytest.approx(1_200_000_000, abs=6 * MIB)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from reclaim import frameworks
+from reclaim import _core, frameworks
 from reclaim._core import Sheet, size_text
 from reclaim._explain.roots import Root
 from reclaim._explain.survey import FOLD_LEAVES, MIB, Baseline, Survey
@@ -92,6 +92,7 @@ def find(
         return Survivors()
     with Survey(namespace, FOLD_LEAVES, since=since) as survey:
         found = _trace(survey, pools)
+    _core.trim_heap()  # the walk may have touched free pages that the end had just given back
     rows = (
         Survivor(path, sizes["host"], sizes["gpu"], _reason(root, kept, rebound))
         for (path, root), sizes in found.items()
