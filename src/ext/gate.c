@@ -113,6 +113,22 @@ static void collect_garbage(void)
     PyGILState_Release(lock);
 }
 
+/* NumPy 2.5 takes its arrays from Python's allocator, where garbage can't be collected first. */
+static bool admits_array(size_t bytes)
+{
+    return bytes < RC_MIB || rc_gate_admits(bytes, collect_garbage);
+}
+
+static void *array_malloc(size_t bytes)
+{
+    return admits_array(bytes) ? PyMem_RawMalloc(bytes) : NULL;
+}
+
+static void *array_calloc(size_t count, size_t bytes)
+{
+    return !gates_zeros || admits_array(count * bytes) ? PyMem_RawCalloc(count, bytes) : NULL;
+}
+
 static PyObject *gate_library(PyObject *Py_UNUSED(module), PyObject *args)
 {
     const char *library;
@@ -120,6 +136,10 @@ static PyObject *gate_library(PyObject *Py_UNUSED(module), PyObject *args)
     if (!PyArg_ParseTuple(args, "sp:gate_library", &library, &hooked))
         return NULL;
     rc_gate_hook_library(library, hooked, collect_garbage);
+    rc_os_redirect_import(library, "PyMem_RawMalloc",
+                          (rc_os_function)(hooked ? array_malloc : PyMem_RawMalloc));
+    rc_os_redirect_import(library, "PyMem_RawCalloc",
+                          (rc_os_function)(hooked ? array_calloc : PyMem_RawCalloc));
     Py_RETURN_NONE;
 }
 

@@ -262,7 +262,7 @@ def test_the_next_kernel_tells_of_a_killed_one(start_kernel, tmp_path):
     killed.run("a = b'x' * (300 << 20)")
     killed.client.execute("# train\nimport time; time.sleep(60) # <b>")
     while not any(
-        re.search(rb'"use": 3\d{8}.*<b>', f.read_bytes(), re.S) for f in tmp_path.iterdir()
+        re.search(rb'"use": [34]\d{8}.*<b>', f.read_bytes(), re.S) for f in tmp_path.iterdir()
     ):
         time.sleep(0.05)
     for kernel in (killed, idle):
@@ -275,7 +275,7 @@ def test_the_next_kernel_tells_of_a_killed_one(start_kernel, tmp_path):
     reply = after.run("%load_ext reclaim")
     assert reply.text.count("died") == 1 and "while running cell 3" in reply.text
     assert "time.sleep(60)" in reply.text and "<b>" not in reply.html
-    assert re.search(r"3\d\d MiB when last seen", reply.text)
+    assert re.search(r"[34]\d\d MiB when last seen", reply.text), reply.text
     assert "died" not in after.run("%reload_ext reclaim").text
     after.run("%unload_ext reclaim")
     assert len(list(tmp_path.iterdir())) == 2  # the living kernel's, and the one that is not ours

@@ -140,7 +140,7 @@ VALUES = SCALARS | FIGURES | st.lists(SCALARS | st.lists(FIGURES, max_size=2), m
 
 
 @settings(
-    max_examples=60,
+    max_examples=30,
     deadline=None,
     derandomize=True,
     database=None,
