@@ -191,7 +191,8 @@ PyTorch._private = lambda self, name: None
 @pytest.fixture
 def redirector(tmp_path):
     """A second copy of the code that redirects imports, to take the hook away behind its back."""
-    sources = [*(ROOT / "src/os/linux").glob("*.c"), *(ROOT / "src/base").glob("*.c")]
+    folders = "base", "os", "os/linux", "os/posix"
+    sources = [path for folder in folders for path in (ROOT / "src" / folder).glob("*.c")]
     flags = ["-D_GNU_SOURCE", "-shared", "-fPIC", f"-I{ROOT}/src", f"-I{ROOT}/include"]
     subprocess.run(["cc", *flags, *sources, "-o", tmp_path / "redirect.so"], check=True)
     return tmp_path / "redirect.so"
