@@ -47,7 +47,7 @@ test-python: .venv/test.installed extension ## real kernels, real PyTorch, a sim
 	$(BIN)/python -m pytest -n 2 --dist loadfile --timeout 600 $(TESTS)
 
 test-slow: .venv/test.installed extension ## long runs: installs, repeats, MPI, gigabytes
-	tools/need gfortran mpif90 tmux
+	tools/need gfortran mpif90 tmux zsh fish
 	$(BIN)/python -m pytest -n 2 --dist loadfile -m slow --timeout 1800 $(TESTS)
 
 test-libraries: .venv/libraries.installed extension ## real models, trainers, Dask and Optuna

@@ -14,6 +14,7 @@ typedef struct {
     bool exact;
     uint64_t sizes[5];
     rc_reading readings[2];
+    bool flags[2];
 } first_gpu;
 
 enum { FIRST_SLOTS = 32 };
