@@ -89,6 +89,11 @@ RUNAWAYS = {
         for _ in range(1500):
             try: kept.append(np.ones(1 << 17))
             except: continue""",
+    "one call, in which only a collector's callback runs": """
+        import gc
+        gc.callbacks.append(lambda phase, info: None)
+        try: kept = list(itertools.product(range(4000), range(4000)))
+        finally: gc.callbacks.pop()""",
 }
 
 

@@ -38,7 +38,7 @@ CASES = {
     "a syntax error at run time": [f"#!\ndef f():\n    a = {BIG}\n    eval('1 +')\nf()"],
     "sys.exit": [f"#!\ndef f():\n    a = {BIG}\n    raise SystemExit\nf()"],
     "an error under await": [f"#!\nasync def f():\n    a = {BIG}\n    1 / 0\nawait f()"],
-    "an error under %time": [("" if IPYTHON_7 else "#!\n") + RAISES + "%time fit()"],
+    "an error under %time": ["#!\n" * (IPython.version_info >= (9,)) + RAISES + "%time fit()"],
     "an error in a repr": [
         f"#!\nclass A:\n    def __repr__(self): 1 / 0\na = A()\na.x = {BIG}\nraise KeyError(a)"
     ],

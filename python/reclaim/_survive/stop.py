@@ -9,7 +9,7 @@ import threading
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import FrameType
+from types import FrameType, FunctionType, MethodType
 from typing import Any
 
 from reclaim import _core, _frontend, frameworks
@@ -121,6 +121,13 @@ def _is_safe(frames: list[FrameType]) -> bool:
     return True
 
 
+def _would_be_ignored(frames: list[FrameType]) -> bool:
+    """Python drops an error in a finalizer, or in a collector's callback such as ipykernel 6's."""
+    functions = (each.__func__ if type(each) is MethodType else each for each in gc.callbacks)
+    callbacks = [function.__code__ for function in functions if type(function) is FunctionType]
+    return any(f.f_code.co_name == "__del__" or f.f_code in callbacks for f in frames)
+
+
 def _is_over(state: dict[str, Any] | None) -> bool:
     return state is not None and bool(
         state["use"] > state["ceiling"] or state["interrupts"] != _progress.interrupts
@@ -143,6 +150,8 @@ def _stop_if_over(frame: FrameType | None) -> None:
             _progress.older_handler(_core.NUDGE_SIGNAL, frame)
         return
     frames = [each for each, _ in traceback.walk_stack(frame)]
+    if _would_be_ignored(frames):
+        return  # the watch asks again, and meanwhile the gate holds
     if not _is_safe(frames):
         _core.guard_forgive()
         return

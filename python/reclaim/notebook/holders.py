@@ -42,6 +42,10 @@ def drop_traceback(shell: Any) -> None:
         for name in _ERROR_FIELDS:
             if getattr(formatter, name, None) is not None:
                 setattr(formatter, name, None)
+    debugger = getattr(sys.modules.get("IPython.core.debugger"), "Pdb", object)
+    for member in vars(debugger).values():
+        if type(member) is _LRU_CACHE:  # IPython 8's remembers each frame that it has stopped in
+            member.cache_clear()
     _drop_parsed_sources()
 
 
