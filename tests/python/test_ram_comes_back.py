@@ -5,7 +5,7 @@ import pytest
 
 from harness import IMPORT_TORCH, MIB
 
-IPYTHON_7 = IPython.version_info < (8,)  # its %time only prints an error
+IPYTHON_7 = IPython.version_info < (8,)
 BIG = "np.ones(50_000_000)"  # 381 MiB
 RAISES = f"def fit():\n    acts = {BIG}\n    raise ValueError('nan')\n"
 
