@@ -43,7 +43,7 @@ def drop_traceback(shell: Any) -> None:
             if getattr(formatter, name, None) is not None:
                 setattr(formatter, name, None)
     debugger = getattr(sys.modules.get("IPython.core.debugger"), "Pdb", object)
-    for member in vars(debugger).values():
+    for member in [member for kind in debugger.__mro__ for member in vars(kind).values()]:
         if type(member) is _LRU_CACHE:  # IPython 8's remembers each frame that it has stopped in
             member.cache_clear()
     _drop_parsed_sources()
