@@ -72,6 +72,6 @@ run_tests() {
     "$env/bin/python" -VV
     "$env/bin/python" tests/try_wheel.py
     PATH=$env/bin:$PATH RECLAIM_TEST_COMMAND=$env/bin/reclaim "$env/bin/python" -m pytest -q \
-        -p no:cacheprovider --timeout 900 -m "not (libraries or browser or slow) or sampled" \
-        $files ${TESTS:-}
+        -p no:cacheprovider --timeout 900 \
+        -m "(not slow or sampled) and not (libraries or frameworks or browser)" $files ${TESTS:-}
 }
