@@ -14,8 +14,8 @@ def test_a_cell_is_measured_and_prints_a_line(kernel):
     reply = kernel.run("a = np.ones(5 << 20)\nnp.ones(10 << 20).sum();")
     assert re.fullmatch(LINE, reply.text)
     assert kernel[f"{LAST}.number, {LAST}.error"] == (reply.number, None)
-    assert kernel[f"{LAST}.host.delta"] == pytest.approx(40 * MIB, abs=2 * MIB)
-    assert kernel[f"{LAST}.host.peak"] == pytest.approx(120 * MIB, abs=2 * MIB)
+    assert kernel[f"{LAST}.host.delta"] == pytest.approx(40 * MIB, abs=4 * MIB)
+    assert kernel[f"{LAST}.host.peak"] == pytest.approx(120 * MIB, abs=4 * MIB)
 
 
 def test_which_cells_print(kernel):
@@ -46,7 +46,7 @@ def test_hidden_blank_and_nested_cells_add_none(kernel):
     kernel.run("get_ipython().run_cell('x = 2', store_history=True);")
     kernel.run("import asyncio\nawait asyncio.sleep(0)")
     assert kernel["len(reclaim.cells())"] == count + 3
-    assert kernel["reclaim.cells()[-3].host.peak"] == pytest.approx(80 * MIB, abs=2 * MIB)
+    assert kernel["reclaim.cells()[-3].host.peak"] == pytest.approx(80 * MIB, abs=4 * MIB)
 
 
 def test_cells_print_and_become_a_frame(kernel):

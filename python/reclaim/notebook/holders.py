@@ -42,11 +42,17 @@ def drop_traceback(shell: Any) -> None:
         for name in _ERROR_FIELDS:
             if getattr(formatter, name, None) is not None:
                 setattr(formatter, name, None)
-    debugger = getattr(sys.modules.get("IPython.core.debugger"), "Pdb", object)
-    for member in [member for kind in debugger.__mro__ for member in vars(kind).values()]:
-        if type(member) is _LRU_CACHE:  # IPython 8's remembers each frame that it has stopped in
-            member.cache_clear()
+    _drop_debuggers_frames()
     _drop_parsed_sources()
+
+
+def _drop_debuggers_frames() -> None:
+    for kind in getattr(sys.modules.get("IPython.core.debugger"), "Pdb", object).__mro__:
+        for name, member in list(vars(kind).items()):
+            if type(member) is _LRU_CACHE:  # IPython 8 remembers each frame that it has stopped in
+                member.cache_clear()
+            elif name == "_last_pdb_instance":  # Python 3.14 keeps the debugger for the next stop
+                setattr(kind, name, None)
 
 
 def _drop_parsed_sources() -> None:
