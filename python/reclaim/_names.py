@@ -19,6 +19,7 @@ _COMPILERS = (
     *("__compiled_fn_", "__resume_at_", "__builtins_dict_", "__import_"),
     *("__gen_rand_values_", "___unnamed_scope_"),
 )
+PDB_VARIABLES = "__pdb_convenience_variables"  # from Python 3.12 on
 _EDITORS = (
     *("_VSCODE_", "__VSCODE_", "_VSCode_", "__vsc_", "_rwho_ls", "__jupyter_exec_background__"),
     "__DW_",  # its Data Wrangler
@@ -31,8 +32,8 @@ def is_editors(name: str) -> bool:
 
 
 def is_tools(name: str) -> bool:
-    """An editor's, or torch.compile's, whose compiled code fails without its globals."""
-    return name.startswith(_COMPILERS) or is_editors(name)
+    """An editor's, pdb's, or torch.compile's, whose compiled code fails without its globals."""
+    return name.startswith(_COMPILERS) or is_editors(name) or name == PDB_VARIABLES
 
 
 def is_dunder(name: str) -> bool:

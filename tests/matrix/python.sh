@@ -7,9 +7,9 @@ shared=$PWD/build/matrix/pythons
 pip="$PWD/.venv/bin/python -m pip"
 
 # What the version of Python can affect, and what that of IPython or PyTorch can.
-PYTHON_TESTS="pythons checkpoint_contents checkpoint_store checkpoints explain graph guard leaks
-    looking measure nothing_is_lost outside_jupyter package pytest_plugin ram_comes_back rollback
-    sweep top why"
+PYTHON_TESTS="pythons beside_other_tools checkpoint_contents checkpoint_store checkpoints explain
+    graph guard leaks looking measure nothing_is_lost outside_jupyter package pytest_plugin
+    ram_comes_back rollback sweep top why"
 IPYTHON_TESTS="cells checkpoints editors experiment_records explain export guard nothing_is_lost
     outside_jupyter panel ram_comes_back rollback why"
 TORCH_TESTS="checkpoint_contents diagnose fit_in_ram guard leaks looking ram_comes_back rollback

@@ -11,7 +11,7 @@ from types import FrameType, ModuleType
 from typing import Any, Literal
 
 from reclaim import _bytecode, _core, _frontend
-from reclaim._names import is_dunder, is_editors
+from reclaim._names import PDB_VARIABLES, is_dunder, is_editors
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +82,7 @@ class Roots:
 
         stash = _frontend.current().stash(namespace)
         self.cut += stash.holders
+        self._cut(namespace.get(PDB_VARIABLES))
         foreign = [(Root("frontend", "IPython"), tuple(stash.rest))]
         for name, value in namespace.copy().items():
             if type(name) is not str or is_dunder(name):
@@ -116,6 +117,8 @@ class Roots:
         for where, frame in _running_frames():
             if _bytecode.in_function(frame):  # locals() leaves a copy, which goes with the frame
                 self._cut(_core.frame_snapshot(frame))
+            elif type(frame.f_locals).__name__ == "FrameLocalsProxy":  # typed into a debugger
+                self._cut(frame.f_locals)
             borrowed = _core.borrowed_locals(frame)
             for name, value in locals_of(frame).items():
                 if name not in borrowed:
