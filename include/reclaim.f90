@@ -35,6 +35,7 @@ module reclaim
         integer(c_int64_t) :: start_bytes = 0, end_bytes = 0, delta_bytes = 0, peak_bytes = 0
         integer(c_int64_t) :: cached_bytes = 0
         type(rc_reading) :: other_bytes, capacity_bytes
+        logical(c_bool) :: cached_known = .false., shares_ram = .false.
     end type
 
     type, bind(c) :: rc_measurement

@@ -108,7 +108,7 @@ def test_the_fortran_example_with_cmake(run, tmp_path):
 def test_the_fortran_module_with_pkg_config(run, tmp_path):
     sources = '$(pkg-config --variable=fortran_module reclaim) "$USERS/every_routine.f90"'
     run(f"gfortran -std=f2008 -Wall -Werror -fcheck=all {sources} $(pkg-config --libs reclaim)")
-    assert run("./a.out").split() == [reclaim.__version__, "2632"]  # the first layout's size
+    assert run("./a.out").split() == [reclaim.__version__, "2888"]  # the first layout's size
     first, second = reclaim.read(tmp_path / "fields.jsonl")
     assert first.items() >= {"big": 2**40, "half": 0.5, "name": "fields.jsonl"}.items()
     assert first["flag"] is True and "big" not in second
@@ -204,7 +204,7 @@ def test_two_copies_hide_no_spike_from_each_other(prefix, python_first):
                 assert c.rc_scope_begin(ctypes.byref(self.handle)) == 0
                 return self
             def __exit__(self, *error):
-                measured = ctypes.create_string_buffer(2632)
+                measured = ctypes.create_string_buffer(2888)
                 assert c.rc_scope_end(self.handle, measured) == 0
                 self.peak, self.host = struct.unpack_from("Q", measured, 48)[0], self
 

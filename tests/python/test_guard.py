@@ -267,7 +267,8 @@ def test_the_next_kernel_tells_of_a_killed_one(start_kernel, tmp_path):
     killed.run("a = b'x' * (300 << 20)")
     killed.client.execute("# train\nimport time; time.sleep(60) # <b>")
     while not any(
-        re.search(rb'"use": [34]\d{8}.*<b>', f.read_bytes(), re.S) for f in tmp_path.iterdir()
+        re.search(rb'"use": (3[2-9]|4\d)\d{7}.*<b>', f.read_bytes(), re.S)
+        for f in tmp_path.iterdir()
     ):
         time.sleep(0.05)
     for kernel in (killed, idle):
