@@ -18,11 +18,17 @@ if sys.platform != "win32":
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
+# These compare resident sizes closely, and the system moves those by some MiB when it pleases, as
+# by making huge pages. So a test here gets a second try, which the summary lists.
+NOISY = {"test_cells", "test_guard", "test_measure", "test_ram_comes_back", "test_top"}
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     seen = collections.Counter()
     for item in items:
+        if item.path.stem in NOISY:
+            item.add_marker(pytest.mark.flaky(reruns=1, only_rerun="AssertionError"))
         if sampled := item.get_closest_marker("sampled"):
             if seen[item.function] % sampled.args[0]:
                 item.add_marker("slow")

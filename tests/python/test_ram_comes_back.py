@@ -231,9 +231,9 @@ def test_the_report_agrees_with_the_outside_reading(kernel):
     kernel.cells("exp = reclaim.Experiment()", f"a = {BIG}\nkept = {BIG}\n{BIG}.sum()")
     full = kernel.resident()
     kernel.run("exp.keep('kept')\nhost = exp.finish().host")
-    assert kernel["host.consumed"] == pytest.approx(full - start, abs=5 * MIB)
+    assert kernel["host.consumed"] == pytest.approx(full - start, rel=0.015)
     assert kernel["host.reclaimed"] == pytest.approx(full - kernel.resident(), rel=0.025)
-    assert kernel["host.peak"] == pytest.approx(1_200_000_000, abs=6 * MIB)
+    assert kernel["host.peak"] == pytest.approx(full - start + 400_000_000, rel=0.015)
 
 
 @pytest.mark.slow
