@@ -9,9 +9,10 @@ _Key = TypeVar("_Key", str, int)
 _Fields: TypeAlias = dict[str, Any]
 
 class Scope:
-    """Measures from its creation until end(), or until it is dropped."""
+    """Measures from its creation until it is stopped or dropped. end() stops it and reads it."""
 
     def read(self) -> _Fields: ...
+    def stop(self) -> None: ...
     def end(self) -> _Fields: ...
 
 class Account:

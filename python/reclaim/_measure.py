@@ -74,7 +74,7 @@ class Meter(Result):
 
     def __init__(self) -> None:
         self._scope: _core.Scope | None = None
-        self._result: Measurement | dict[str, Any] | None = None  # a dict until it is asked for
+        self._result: Measurement | _core.Scope | None = None  # a scope until it is asked for
 
     def __enter__(self) -> Meter:
         if self._scope is not None:
@@ -87,9 +87,15 @@ class Meter(Result):
         if scope is not None:
             self._record(scope)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy holds the figures so far, and measures nothing."""
+        measured = self._scope is not None or self._result is not None
+        return {"_scope": None, "_result": self.result if measured else None}
+
     def _record(self, scope: _core.Scope) -> None:
         frameworks.report_counters()
-        self._result = scope.end()
+        scope.stop()
+        self._result = scope
 
     def __call__(self, function: _Function) -> _Function:
         def plain(*args: Any, **kwargs: Any) -> Any:
@@ -131,8 +137,8 @@ class Meter(Result):
         result = self._result
         if result is None:
             raise UsageError("nothing was measured yet. Use `with reclaim.measure() as m:`.")
-        if isinstance(result, dict):
-            result = self._result = Measurement(**with_parts(result, HostUsage, GpuUsage))
+        if isinstance(result, _core.Scope):
+            result = self._result = Measurement(**with_parts(result.read(), HostUsage, GpuUsage))
         return result
 
     @property

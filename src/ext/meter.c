@@ -7,7 +7,9 @@
 
 typedef struct {
     PyObject_HEAD
-    rc_scope *scope; /* NULL once ended */
+    rc_scope *scope; /* NULL once stopped */
+    rc_status status;
+    rc_measurement measured; /* it becomes Python objects only if it is asked for */
 } scope_object;
 
 typedef struct {
@@ -33,23 +35,33 @@ static void scope_dealloc(PyObject *self)
     Py_TYPE(self)->tp_free(self);
 }
 
-static PyObject *scope_read(PyObject *self, PyObject *Py_UNUSED(none))
+static PyObject *scope_read(PyObject *object, PyObject *Py_UNUSED(none))
 {
-    rc_measurement measured;
-    rc_status status = rc_scope_read(((scope_object *)self)->scope, &measured);
-    return status == RC_OK ? rc_measurement_to_python(&measured) : rc_ext_raise(status);
+    scope_object *self = (scope_object *)object;
+    if (self->scope)
+        self->status = rc_scope_read(self->scope, &self->measured);
+    rc_measurement measured = self->measured; /* making objects may let another thread in */
+    return self->status == RC_OK ? rc_measurement_to_python(&measured) : rc_ext_raise(self->status);
+}
+
+static PyObject *scope_stop(PyObject *object, PyObject *Py_UNUSED(none))
+{
+    scope_object *self = (scope_object *)object;
+    if (self->scope)
+        self->status = rc_scope_end(self->scope, &self->measured);
+    self->scope = NULL;
+    Py_RETURN_NONE;
 }
 
 static PyObject *scope_end(PyObject *self, PyObject *Py_UNUSED(none))
 {
-    rc_measurement measured;
-    rc_status status = rc_scope_end(((scope_object *)self)->scope, &measured);
-    ((scope_object *)self)->scope = NULL;
-    return status == RC_OK ? rc_measurement_to_python(&measured) : rc_ext_raise(status);
+    Py_DECREF(scope_stop(self, NULL));
+    return scope_read(self, NULL);
 }
 
 static PyMethodDef scope_methods[] = {
     {"read", scope_read, METH_NOARGS, NULL},
+    {"stop", scope_stop, METH_NOARGS, NULL},
     {"end", scope_end, METH_NOARGS, NULL},
     {0},
 };

@@ -152,6 +152,8 @@ def test_misuse_names_the_cure():
 def test_the_result_is_plain_data():
     with reclaim.measure() as m:
         spike(10)
+        so_far = pickle.loads(pickle.dumps(m))
+    assert so_far.seconds < m.seconds
     assert pickle.loads(pickle.dumps(m)).result == m.result
     assert m.gpus == {}
     assert "RAM" in repr(m) and "<table" in m._repr_html_()

@@ -23,6 +23,7 @@ from reclaim.frameworks.tensorflow import TensorFlow
 # Keras comes before its backends, whose memory it lets go of.
 _KINDS = Keras, PyTorch, Mps, CuPy, Jax, TensorFlow, NumPy, Arrow, Polars, Matplotlib
 _ADAPTERS = {kind.module: kind() for kind in _KINDS}
+_COUNTING = [a for a in _ADAPTERS.values() if type(a).report_counters != Adapter.report_counters]
 _gated: set[str] | None = None  # the libraries that the guard has hooked; None while it is off
 
 
@@ -75,10 +76,14 @@ def gate_allocators(wanted: bool) -> None:
 def report_counters() -> None:
     """Brings the core up to date. It comes just before each reading of a scope."""
     _watch_imports()
-    for adapter in awake():
-        with contained(f"read {adapter.title}'s memory counters"):
-            adapter.hook()
-            adapter.report_counters()
+    for adapter in _COUNTING:
+        if adapter.module in sys.modules and adapter.library:
+            try:  # entering `contained` would cost as much as the two calls
+                adapter.hook()
+                adapter.report_counters()
+            except Exception:
+                with contained(f"read {adapter.title}'s memory counters"):
+                    raise
 
 
 def unhook() -> None:

@@ -105,7 +105,7 @@ rc_reading rc_procfs_field(const char *text, const char *key)
 {
     size_t key_length = strlen(key);
     for (const char *line = text; line; line = rc_procfs_next_line(line)) {
-        if (strncmp(line, key, key_length) != 0)
+        if (*line != *key || strncmp(line, key, key_length) != 0)
             continue;
         if (line[key_length] != ':' && line[key_length] != ' ')
             continue;

@@ -17,7 +17,8 @@ rc_status rc_procfs_reread(int fd, rc_buffer *out);
  * text may have been cut off, and is unknown. */
 rc_reading rc_procfs_number(const char *text);
 
-/* The number on the line that starts with `key` and a colon or blank, in bytes if it says kB. */
+/* The number on the line that starts with `key` and a colon or blank, in bytes if it says kB.
+ * `text` may be NULL. */
 rc_reading rc_procfs_field(const char *text, const char *key);
 
 /* The start of the next line, or NULL. */

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -96,10 +97,11 @@ static rc_status read_status(rc_os_memory *out)
     rc_status status = fd < 0 ? RC_ERR_UNSUPPORTED : rc_procfs_reread(fd, &text);
     if (status != RC_OK)
         return status;
-    out->resident_bytes = rc_procfs_field(text.data, "VmRSS");
-    out->mapped_bytes = rc_procfs_field(text.data, "RssFile");
-    out->peak_bytes = rc_procfs_field(text.data, "VmHWM");
-    out->tolerance_bytes = tolerance_bytes(rc_procfs_field(text.data, "Threads"));
+    const char *figures = strstr(text.data, "\nVm"); /* the lines above are of no use here */
+    out->resident_bytes = rc_procfs_field(figures, "VmRSS");
+    out->mapped_bytes = rc_procfs_field(figures, "RssFile");
+    out->peak_bytes = rc_procfs_field(figures, "VmHWM");
+    out->tolerance_bytes = tolerance_bytes(rc_procfs_field(figures, "Threads"));
     return out->resident_bytes.valid ? RC_OK : RC_ERR_PARSE;
 }
 
