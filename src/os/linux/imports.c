@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     const Elf64_Rela *entries;
     size_t bytes;
+    size_t relative_count; /* so many at the start name no symbol; they are most of a large table */
 } relocations;
 
 typedef struct {
@@ -64,6 +65,8 @@ static void read_dynamic_section(const ElfW(Dyn) * entry, image *out)
             out->tables[1].entries = pointer;
         else if (entry->d_tag == DT_RELASZ)
             out->tables[1].bytes = value;
+        else if (entry->d_tag == DT_RELACOUNT)
+            out->tables[1].relative_count = value;
     }
 }
 
@@ -104,12 +107,14 @@ static rc_status redirect(const image *library, const request *wanted)
         return status;
     for (size_t t = 0; t < RC_COUNT(library->tables); t++) {
         const relocations *table = &library->tables[t];
-        for (size_t i = 0; table->entries && i < table->bytes / sizeof *table->entries; i++) {
+        size_t count = table->entries ? table->bytes / sizeof *table->entries : 0;
+        for (size_t i = table->relative_count; i < count; i++) {
             const Elf64_Rela *entry = &table->entries[i];
             if (!IS_IMPORT(ELF64_R_TYPE(entry->r_info)))
                 continue;
             const Elf64_Sym *symbol = &library->symbols[ELF64_R_SYM(entry->r_info)];
-            if (strcmp(library->names + symbol->st_name, wanted->symbol) != 0)
+            const char *name = library->names + symbol->st_name;
+            if (*name != *wanted->symbol || strcmp(name, wanted->symbol) != 0)
                 continue;
             status = write_slot(library, library->base + entry->r_offset, wanted->target);
             if (status != RC_OK)
