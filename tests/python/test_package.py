@@ -4,12 +4,12 @@ import inspect
 import re
 
 import reclaim
-from harness import ROOT, python
+from harness import python
 
 
 def test_the_types_list_every_public_name_and_each_has_a_docstring():
-    stub = (ROOT / "python/reclaim/__init__.pyi").read_text()
-    assert sorted(re.findall(r" as (\w+)", stub)) == sorted([*reclaim.__all__, "callbacks"])
+    typed = re.findall(r"import (\w+) as \1", inspect.getsource(reclaim))
+    assert sorted(typed) == sorted([*reclaim.__all__, "callbacks"])
     public = {name: getattr(reclaim, name) for name in dir(reclaim)}
     for owner in filter(inspect.isclass, list(public.values())):
         for name, member in vars(owner).items():
