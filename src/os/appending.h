@@ -17,7 +17,7 @@ int rc_os_file_stamp(rc_file file, rc_stamp *out);
 
 /* Opens `path` as RC_OPEN_APPEND does, and waits until no other caller has it open. If it was
  * replaced meanwhile, this is the new file. Closing it ends the turn. On a file system that has no
- * locks, nobody waits. */
+ * locks, nobody waits. EBUSY: each time, the name had come to mean another file. */
 int rc_os_file_take_turn(const char *path, rc_file *out, rc_stamp *stamp);
 
 /* Whether it is a pipe, a terminal, a device or a standard stream, which can't be read back. */

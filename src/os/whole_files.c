@@ -1,4 +1,4 @@
-/* Reading and replacing whole files, which is the same on every system. */
+/* Reading, replacing and taking turns at whole files, which is the same on every system. */
 #include "os/whole_files.h"
 
 #include "os/dialect.h"
@@ -136,4 +136,21 @@ rc_status rc_os_path_replace(const char *path, const void *bytes, size_t count)
         return rc_os_replace_commit(&replacement);
     rc_os_replace_abandon(&replacement);
     return status;
+}
+
+int rc_os_file_take_turn(const char *path, rc_file *out, rc_stamp *stamp)
+{
+    /* Some network drives give a file another number each time that it is opened. */
+    enum { MOST_TRIES = 1000 };
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
+        if (rc_os_file_open_locked(path, out) != RC_OK)
+            return last_error;
+        int error = rc_os_file_stamp(*out, stamp);
+        if (!error && !rc_os_path_was_replaced(path, stamp))
+            return 0;
+        rc_os_file_close(out);
+        if (error)
+            return error;
+    }
+    return EBUSY;
 }

@@ -2,6 +2,7 @@
 
 #include "os/posix/clock.h"
 #include "os/posix/system.h"
+#include "os/whole_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,7 +22,7 @@ int rc_os_file_stamp(rc_file file, rc_stamp *out)
     return 0;
 }
 
-static bool was_replaced(const char *path, const rc_stamp *stamp)
+bool rc_os_path_was_replaced(const char *path, const rc_stamp *stamp)
 {
     struct stat info;
     if (stat(path, &info) < 0)
@@ -29,20 +30,12 @@ static bool was_replaced(const char *path, const rc_stamp *stamp)
     return info.st_ino != stamp->number;
 }
 
-int rc_os_file_take_turn(const char *path, rc_file *out, rc_stamp *stamp)
+rc_status rc_os_file_open_locked(const char *path, rc_file *out)
 {
-    for (;;) {
-        if (rc_os_file_open(path, RC_OPEN_APPEND, out) != RC_OK)
-            return rc_os_file_error();
-        while (flock(out->handle, LOCK_EX) < 0 && errno == EINTR) {
-        }
-        int error = rc_os_file_stamp(*out, stamp);
-        if (!error && !was_replaced(path, stamp))
-            return 0;
-        rc_os_file_close(out);
-        if (error)
-            return error;
-    }
+    rc_status status = rc_os_file_open(path, RC_OPEN_APPEND, out);
+    while (status == RC_OK && flock(out->handle, LOCK_EX) < 0 && errno == EINTR)
+        continue;
+    return status;
 }
 
 bool rc_os_path_is_stream(const char *path)
