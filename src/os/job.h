@@ -6,6 +6,9 @@
 #include "base/array.h"
 #include "base/buffer.h"
 
+/* A shell's statuses for a command that never started. */
+enum { RC_JOB_NOT_RUNNABLE = 126, RC_JOB_NOT_FOUND = 127 };
+
 typedef struct {
     int64_t pid;
     bool ended;
@@ -33,7 +36,7 @@ char **rc_os_own_arguments(char **given);
 int rc_os_job_prepare(rc_job *job, char *const *arguments);
 
 /* Lets it start the command, and closes our copies of its files, standard error apart.
- * Returns an errno, or 0; on failure the job has ended with 126 or 127. */
+ * Returns an errno, or 0; on failure the job has ended with one of the two statuses above. */
 int rc_os_job_start(rc_job *job);
 
 /* In place of rc_os_job_start. */

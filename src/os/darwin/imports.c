@@ -9,10 +9,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* NVIDIA has no driver for any macOS that we run on. */
-const char *const rc_os_nvml_libraries[] = {NULL};
-const char rc_os_cuda_library[] = "libcuda.dylib";
-
 typedef struct {
     const struct mach_header_64 *header;
     uintptr_t slide;

@@ -2,6 +2,7 @@
 #include "os/processes.h"
 
 #include "os/darwin/libproc.h"
+#include "os/guard.h"
 
 #include <errno.h>
 #include <mach/mach_time.h>
@@ -146,6 +147,13 @@ rc_status rc_os_process_memory(rc_process *process, rc_process_memory *out)
         .virtual_peak_bytes = process->state.virtual_bytes,
     };
     return RC_OK;
+}
+
+rc_reading rc_os_held_bytes(int64_t pid)
+{
+    struct rusage_info_v4 usage;
+    bool alive = rc_libproc_usage(pid, &usage) == RC_OK && !usage.ri_proc_exit_abstime;
+    return alive ? rc_known(usage.ri_phys_footprint) : RC_UNKNOWN;
 }
 
 /* macOS tells no shares. What a fork has inherited counts as its parent's alone. */

@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { NOT_RUNNABLE = 126, NOT_FOUND = 127, SIGNALLED = 128 };
+enum { SIGNALLED = 128 };
 
 static sigset_t first_mask;
 static int gate = -1;
@@ -88,7 +88,7 @@ int rc_os_ask(char *const *arguments)
     if (pid == 0) {
         silence(STDERR_FILENO);
         rc_os_become(arguments);
-        _exit(NOT_FOUND);
+        _exit(RC_JOB_NOT_FOUND);
     }
     int status;
     bool exited = pid > 0 && waitpid(pid, &status, 0) == pid && WIFEXITED(status);
@@ -106,13 +106,13 @@ static int wait_at_gate(char *const *arguments, const struct sigaction *on_child
 {
     char go;
     if (recv(gate, &go, 1, 0) != 1)
-        return NOT_RUNNABLE;
+        return RC_JOB_NOT_RUNNABLE;
     if (has_strangers)
         rc_system_mark_command();
     sigaction(SIGCHLD, on_child, NULL);
     int error = rc_os_become(arguments);
     send(gate, &error, sizeof error, rc_system_send_flags);
-    return error == ENOENT ? NOT_FOUND : NOT_RUNNABLE;
+    return error == ENOENT ? RC_JOB_NOT_FOUND : RC_JOB_NOT_RUNNABLE;
 }
 
 int rc_os_job_prepare(rc_job *job, char *const *arguments)

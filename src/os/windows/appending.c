@@ -17,7 +17,7 @@ int rc_os_file_stamp(rc_file file, rc_stamp *out)
         .device = info.dwVolumeSerialNumber,
         .number = rc_win_join(info.nFileIndexHigh, info.nFileIndexLow),
         .size_bytes = rc_win_join(info.nFileSizeHigh, info.nFileSizeLow),
-        .changed_ns = rc_win_ticks(info.ftLastWriteTime) * 100,
+        .changed_ns = rc_win_ticks(info.ftLastWriteTime) * RC_WIN_NS_PER_TICK,
     };
     return 0;
 }

@@ -9,8 +9,6 @@
 
 #define BLANKS " \t"
 
-enum { MOST_UNITS = 32768 };
-
 static rc_array own_words; /* of char *, with NULL last */
 static rc_array own_rests; /* for each, what follows it in our line */
 
@@ -230,8 +228,8 @@ int rc_win_make_process(char *const *arguments, HANDLE streams, PROCESS_INFORMAT
 
 rc_status rc_os_own_path(rc_buffer *out)
 {
-    static wchar_t path[MOST_UNITS];
-    DWORD length = GetModuleFileNameW(NULL, path, MOST_UNITS);
+    static wchar_t path[RC_WIN_MOST_UNITS];
+    DWORD length = GetModuleFileNameW(NULL, path, RC_WIN_MOST_UNITS);
     rc_buffer_truncate(out, 0);
     rc_win_narrow(out, path, length);
     return length ? rc_buffer_status(out) : RC_ERR_IO;

@@ -1,3 +1,4 @@
+/* What Windows calls by other names, and the signals that it lacks. */
 #include "os/dialect.h"
 
 #include "os/guard.h"

@@ -10,7 +10,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { NOT_RUNNABLE = 126, NOT_FOUND = 127, KILLED = 137, NS_PER_TICK = 100, FIRST_ROOM = 64 };
+enum { FIRST_ROOM = 64 };
 
 static HANDLE tree;
 static HANDLE breaks;
@@ -59,7 +59,7 @@ static int run_to_end(const PROCESS_INFORMATION *program)
     HANDLE job = enclose(program->hProcess);
     ResumeThread(program->hThread);
     WaitForSingleObject(program->hProcess, INFINITE);
-    DWORD status = NOT_RUNNABLE;
+    DWORD status = RC_JOB_NOT_RUNNABLE;
     GetExitCodeProcess(program->hProcess, &status);
     CloseHandle(program->hThread);
     CloseHandle(program->hProcess);
@@ -105,7 +105,7 @@ void rc_os_group_end(int64_t leader)
 {
     rc_file process;
     if (rc_win_open_process(leader, PROCESS_TERMINATE, &process) == RC_OK)
-        TerminateProcess(rc_win_handle(process), KILLED);
+        TerminateProcess(rc_win_handle(process), RC_WIN_KILLED);
     rc_os_file_close(&process);
 }
 
@@ -153,7 +153,7 @@ int rc_os_job_start(rc_job *job)
     if (start_error) {
         rc_os_job_cancel(job);
         job->ended = true;
-        job->status = start_error == ENOENT ? NOT_FOUND : NOT_RUNNABLE;
+        job->status = start_error == ENOENT ? RC_JOB_NOT_FOUND : RC_JOB_NOT_RUNNABLE;
         return start_error;
     }
     ResumeThread(command.hThread);
@@ -165,7 +165,7 @@ int rc_os_job_start(rc_job *job)
 void rc_os_job_cancel(rc_job *job)
 {
     (void)job;
-    TerminateProcess(command.hProcess, KILLED);
+    TerminateProcess(command.hProcess, RC_WIN_KILLED);
     WaitForSingleObject(command.hProcess, INFINITE);
 }
 
@@ -245,7 +245,8 @@ static void attend_to_members(rc_job *job)
     DWORD status;
     if (!job->ended && reap(job, command.hProcess)) {
         job->ended = true;
-        job->status = GetExitCodeProcess(command.hProcess, &status) ? (int)status : NOT_RUNNABLE;
+        job->status =
+            GetExitCodeProcess(command.hProcess, &status) ? (int)status : RC_JOB_NOT_RUNNABLE;
     }
     HANDLE *members = (HANDLE *)followed.items;
     for (size_t i = followed.count; i-- > 0;) {
@@ -257,7 +258,7 @@ static void attend_to_members(rc_job *job)
     /* The job's own times have the living in them, but also those that were never seen. */
     JOBOBJECT_BASIC_ACCOUNTING_INFORMATION all = accounts();
     uint64_t ticks = (uint64_t)(all.TotalUserTime.QuadPart + all.TotalKernelTime.QuadPart);
-    job->cpu_ns = rc_max(ended_cpu_ns, all.ActiveProcesses ? 0 : ticks * NS_PER_TICK);
+    job->cpu_ns = rc_max(ended_cpu_ns, all.ActiveProcesses ? 0 : ticks * RC_WIN_NS_PER_TICK);
     job->had_company = all.TotalProcesses != 1;
 }
 

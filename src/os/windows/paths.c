@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* A virus scanner or an indexer opens a new file for a moment, and it can't be renamed then. */
-enum { RENAME_TRIES = 20, RENAME_PAUSE_MS = 25, HOLD_PATIENCE_MS = 5000, MOST_UNITS = 32768 };
+enum { RENAME_TRIES = 20, RENAME_PAUSE_MS = 25, HOLD_PATIENCE_MS = 5000 };
 
 /* FileRenameInfoEx and its flags, which older headers lack. */
 enum { RENAME_WITH_FLAGS = 22, REPLACE_EVEN_IF_OPEN = 3 };
@@ -142,11 +142,11 @@ rc_status rc_os_path_rename(const char *from, const char *to)
 void rc_os_path_resolve(const char *path, rc_buffer *out)
 {
     rc_file file = RC_NO_FILE;
-    wchar_t *real = calloc(MOST_UNITS, sizeof *real);
+    wchar_t *real = calloc(RC_WIN_MOST_UNITS, sizeof *real);
     DWORD length = real && rc_win_open(path, FILE_READ_ATTRIBUTES, OPEN_EXISTING, &file) == RC_OK
-                       ? GetFinalPathNameByHandleW(rc_win_handle(file), real, MOST_UNITS, 0)
+                       ? GetFinalPathNameByHandleW(rc_win_handle(file), real, RC_WIN_MOST_UNITS, 0)
                        : 0;
-    if (length && length < MOST_UNITS)
+    if (length && length < RC_WIN_MOST_UNITS)
         rc_win_narrow(out, real, length);
     else
         rc_buffer_add(out, path);

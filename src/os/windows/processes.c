@@ -7,7 +7,7 @@
 #include <string.h>
 #include <winternl.h>
 
-enum { NS_PER_TICK = 100, FIRST_ROOM = 1024, PATH_UNITS = 1024, KILLED = 137 };
+enum { FIRST_ROOM = 1024, PATH_UNITS = 1024 };
 
 rc_win_process_times rc_win_times(HANDLE process)
 {
@@ -18,7 +18,7 @@ rc_win_process_times rc_win_times(HANDLE process)
     if (!GetProcessTimes(process, &start, &end, &kernel, &user))
         return (rc_win_process_times){0};
     return (rc_win_process_times){rc_win_ticks(start),
-                                  (rc_win_ticks(kernel) + rc_win_ticks(user)) * NS_PER_TICK};
+                                  (rc_win_ticks(kernel) + rc_win_ticks(user)) * RC_WIN_NS_PER_TICK};
 }
 
 static bool has_ended(rc_file process)
@@ -180,7 +180,7 @@ rc_status rc_os_process_end(const rc_process *process, bool force)
     rc_file file;
     rc_status status = rc_win_reopen_process(process, PROCESS_TERMINATE, &file);
     if (status == RC_OK)
-        TerminateProcess(rc_win_handle(file), KILLED); /* it fails for one that is ending */
+        TerminateProcess(rc_win_handle(file), RC_WIN_KILLED); /* it fails for one that is ending */
     rc_os_file_close(&file);
     return status;
 }

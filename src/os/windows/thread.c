@@ -6,7 +6,7 @@
 #include <process.h>
 #include <stdlib.h>
 
-enum { NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000, NS_PER_TICK = 100, MOST_OBJECTS = 4 };
+enum { NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000, MOST_OBJECTS = 4 };
 
 /* An ordinary timer ends only on a tick of the clock, every 15.6 ms. This flag is Windows 10's. */
 enum { PRECISE_TIMER = 2 };
@@ -132,7 +132,7 @@ size_t rc_win_wait(const HANDLE *objects, size_t count, uint64_t duration_ns)
     duration_ns = rc_min(duration_ns, (uint64_t)INT32_MAX * NS_PER_MS);
     DWORD ms = (DWORD)((duration_ns + NS_PER_MS - 1) / NS_PER_MS);
     HANDLE timer = CreateWaitableTimerExW(NULL, NULL, PRECISE_TIMER, TIMER_ALL_ACCESS);
-    LARGE_INTEGER due = {.QuadPart = -(LONGLONG)(duration_ns / NS_PER_TICK) - 1};
+    LARGE_INTEGER due = {.QuadPart = -(LONGLONG)(duration_ns / RC_WIN_NS_PER_TICK) - 1};
     bool is_timed = timer && SetWaitableTimer(timer, &due, 0, NULL, NULL, FALSE);
     all[count] = timer;
     DWORD woken = WAIT_TIMEOUT;

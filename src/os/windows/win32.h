@@ -7,6 +7,12 @@
 
 #include <windows.h>
 
+enum {
+    RC_WIN_NS_PER_TICK = 100,  /* the unit of all the system's times */
+    RC_WIN_MOST_UNITS = 32768, /* in a path */
+    RC_WIN_KILLED = 137        /* the status that we end a process with, as SIGKILL would */
+};
+
 /* The nearest errno to GetLastError(). */
 int rc_win_errno(void);
 
@@ -32,7 +38,6 @@ static inline uint64_t rc_win_join(DWORD high, DWORD low)
     return (uint64_t)high << 32 | low;
 }
 
-/* Its unit is 100 ns. */
 static inline uint64_t rc_win_ticks(FILETIME time)
 {
     return rc_win_join(time.dwHighDateTime, time.dwLowDateTime);

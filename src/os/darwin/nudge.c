@@ -1,17 +1,9 @@
+/* Signalling one thread of this process. */
 #include "os/guard.h"
-
-#include "os/darwin/libproc.h"
 
 #include <mach/mach.h>
 #include <pthread.h>
 #include <signal.h>
-
-rc_reading rc_os_held_bytes(int64_t pid)
-{
-    struct rusage_info_v4 usage;
-    bool alive = rc_libproc_usage(pid, &usage) == RC_OK && !usage.ri_proc_exit_abstime;
-    return alive ? rc_known(usage.ri_phys_footprint) : RC_UNKNOWN;
-}
 
 /* The same number as Python's threading.get_native_id(). */
 uint64_t rc_os_thread_id(void)

@@ -1,11 +1,13 @@
-/* Each allocator is asked by name at run time, as any of them may come by LD_PRELOAD. */
-#include "os/use.h"
-
+/* The C heap. Each allocator is asked by name at run time: musl lacks glibc's calls, and the others
+ * come by LD_PRELOAD. */
+#include "os/guard.h"
 #include "os/linux/mappings.h"
 #include "os/linux/procfs.h"
 #include "os/os.h"
+#include "os/use.h"
 
 #include <dlfcn.h>
+#include <malloc.h>
 #include <stdlib.h>
 
 /* Above what any allocator caches for a thread, and below what glibc would map by itself. */
@@ -21,6 +23,36 @@ typedef struct {
 typedef struct {
     unsigned counters[COUNTERS];
 } narrow_info;
+
+typedef int (*mallctl)(const char *, void *, size_t *, void *, size_t);
+
+void rc_os_trim_heap(void)
+{
+    rc_os_function call;
+    if ((call = rc_os_library_symbol(RTLD_DEFAULT, "malloc_trim")))
+        ((int (*)(size_t))call)(0);
+    if ((call = rc_os_library_symbol(RTLD_DEFAULT, "mallctl")))
+        ((mallctl)call)("arena.4096.purge", NULL, NULL, NULL, 0); /* 4096 means every arena */
+    if ((call = rc_os_library_symbol(RTLD_DEFAULT, "MallocExtension_ReleaseFreeMemory")))
+        call();
+    if ((call = rc_os_library_symbol(RTLD_DEFAULT, "mi_collect")))
+        ((void (*)(bool))call)(true);
+}
+
+uint64_t rc_os_block_bytes(void *block)
+{
+    return malloc_usable_size(block);
+}
+
+/* tcmalloc's and mimalloc's do. Where one has taken over, calloc is a second name for its own. */
+bool rc_os_calloc_takes_memory(void)
+{
+    rc_os_function in_use = rc_os_library_symbol(RTLD_DEFAULT, "calloc");
+    return in_use && (in_use == rc_os_library_symbol(RTLD_DEFAULT, "tc_calloc") ||
+                      in_use == rc_os_library_symbol(RTLD_DEFAULT, "mi_calloc"));
+}
+
+/* What is in use */
 
 static rc_reading ask_glibc(void)
 {
@@ -38,7 +70,6 @@ static rc_reading ask_glibc(void)
 
 static rc_reading ask_jemalloc(void)
 {
-    typedef int (*mallctl)(const char *, void *, size_t *, void *, size_t);
     mallctl control = (mallctl)rc_os_library_symbol(RTLD_DEFAULT, "mallctl");
     if (!control)
         return RC_UNKNOWN;
