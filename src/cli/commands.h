@@ -46,10 +46,13 @@ struct rc_call {
     bool wants_help;
 };
 
-/* These say what is wrong, and return false. */
+/* Fills in all but `command` and `words`. This and the next say what is wrong, and return false. */
 bool rc_call_parse(rc_call *call);
+
+/* Reads the option `name` as a time. If it was not given, *ns stays as it is. */
 bool rc_call_duration(const rc_call *call, const char *name, rc_reading *ns);
 
+/* The entry of `values` for the option `name`. */
 const char *rc_call_value(const rc_call *call, const char *name);
 
 /* Says what is wrong and where the help is. Returns the command's status for that. */
@@ -59,6 +62,7 @@ int rc_call_usage_status(const rc_call *call);
 /* `command` is NULL for the list of commands. */
 void rc_write_help(const rc_command *command, rc_buffer *out);
 
+/* Each returns the status to exit with. */
 int rc_run_main(const rc_call *call);
 int rc_watch_main(const rc_call *call);
 int rc_doctor_main(const rc_call *call);

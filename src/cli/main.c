@@ -1,3 +1,4 @@
+/* The executable: it finds the command, and answers --help and --version itself. */
 #include "cli/commands.h"
 #include "cli/say.h"
 #include "os/job.h"

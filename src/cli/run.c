@@ -43,7 +43,7 @@ static bool read_options(const rc_call *call, rc_run *run)
            rc_call_duration(call, "grace", &run->grace_ns) &&
            rc_summary_open(&run->summary, rc_call_value(call, "summary")) &&
            rc_rows_open(&run->rows, rc_call_value(call, "log")) &&
-           rc_summary_spares(&run->summary, &run->rows);
+           rc_summary_is_not_log(&run->summary, &run->rows);
 }
 
 /* While the command's process waits. The first row is what shows that the log can be written. */

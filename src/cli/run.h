@@ -63,9 +63,11 @@ static inline double rc_run_seconds(const rc_run *run)
 /* The summary for people, on standard error. */
 void rc_run_tell(const rc_run *run);
 
-/* These say what is wrong, and return false. A NULL `pattern` is nowhere. */
+/* The summary as JSON. These say what is wrong, and return false. */
+
+/* Checks, before the command starts, that it can be written. A NULL `pattern` is nowhere. */
 bool rc_summary_open(rc_summary_file *file, const char *pattern);
-bool rc_summary_spares(const rc_summary_file *file, const rc_rows *log);
+bool rc_summary_is_not_log(const rc_summary_file *file, const rc_rows *log);
 bool rc_summary_save(rc_summary_file *file, const rc_run *run);
 
 #endif

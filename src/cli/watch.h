@@ -2,8 +2,8 @@
 #ifndef RC_CLI_WATCH_H
 #define RC_CLI_WATCH_H
 
+#include "cli/canvas.h"
 #include "cli/rows.h"
-#include "os/terminal.h"
 
 enum { RC_RECENT_SAMPLES = 60 };
 
@@ -34,13 +34,6 @@ typedef struct {
     rc_reading available_bytes;
     rc_rows rows;
 } rc_watch;
-
-typedef struct {
-    rc_screen_size size; /* SIZE_MAX for no bound */
-    bool colour;
-    bool unicode;
-    bool whole_screen;
-} rc_look;
 
 /* Appends one picture of it all. */
 void rc_watch_draw(rc_watch *watch, const rc_look *look, rc_buffer *out);

@@ -212,7 +212,7 @@ static rc_stamp stamp_of(const char *path)
     return stamp;
 }
 
-bool rc_summary_spares(const rc_summary_file *file, const rc_rows *log)
+bool rc_summary_is_not_log(const rc_summary_file *file, const rc_rows *log)
 {
     if (!file->path.data || file->is_stream || !log->writer || log->is_stream)
         return true;

@@ -1,6 +1,6 @@
 /* What `reclaim watch` shows. */
-#include "cli/grid.h"
 #include "cli/kernels.h"
+#include "cli/watch.h"
 #include "text/units.h"
 
 #include <inttypes.h>
@@ -192,7 +192,7 @@ static void draw_table(rc_canvas *canvas, const table *rows)
 {
     size_t cards = rows->watch->cards.count;
     bool is_one = rows->watch->pid != 0;
-    const rc_grid_column columns[COLUMNS] = {
+    const rc_canvas_column columns[COLUMNS] = {
         [NAME] = {is_one ? "PROCESS" : "NOTEBOOK", false, 0},
         [PID] = {"PID", true, 6},
         [RAM] = {"RAM", true, 10},

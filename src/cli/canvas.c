@@ -1,4 +1,4 @@
-#include "cli/grid.h"
+#include "cli/canvas.h"
 
 #include "cli/words.h"
 #include "text/escape.h"
@@ -71,7 +71,7 @@ void rc_canvas_end(rc_canvas *canvas)
 }
 
 typedef struct {
-    const rc_grid_column *columns;
+    const rc_canvas_column *columns;
     size_t count;
     size_t widths[RC_SHEET_MAX_COLUMNS]; /* 0 for one that is left out */
 } layout;
@@ -133,7 +133,7 @@ static void add_cell(const rc_canvas *canvas, rc_buffer *line, const layout *tab
     rc_buffer_printf(line, "%*s", (int)(width - used + GAP), "");
 }
 
-void rc_canvas_table(rc_canvas *canvas, const rc_grid_column *columns, size_t count,
+void rc_canvas_table(rc_canvas *canvas, const rc_canvas_column *columns, size_t count,
                      const rc_sheet *cells, const rc_buffer *styles, size_t spared)
 {
     const rc_screen_size *size = &canvas->look->size;
