@@ -24,7 +24,7 @@ int rc_ext_add_instances(PyObject *module);
 int rc_ext_add_heap(PyObject *module);
 int rc_ext_add_peek(PyObject *module);
 int rc_ext_add_frames(PyObject *module);
-int rc_ext_add_size(PyObject *module);
+int rc_ext_add_units(PyObject *module);
 int rc_ext_add_guard(PyObject *module);
 int rc_ext_add_process(PyObject *module);
 int rc_ext_add_gate(PyObject *module);

@@ -2,18 +2,6 @@
  * lazy proxies. */
 #include "ext/ext.h"
 
-PyObject *rc_ext_tracked_objects(void)
-{
-    PyObject *gc = PyImport_ImportModule("gc");
-    PyObject *all = gc ? PyObject_CallMethod(gc, "get_objects", NULL) : NULL;
-    Py_XDECREF(gc);
-    if (all && !PyList_Check(all)) {
-        Py_CLEAR(all);
-        rc_ext_raise(RC_ERR_INVALID);
-    }
-    return all;
-}
-
 static PyObject *instances(PyObject *Py_UNUSED(module), PyObject *args)
 {
     PyTypeObject *type;

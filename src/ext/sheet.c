@@ -1,8 +1,7 @@
-/* Sheet, and the phrases for sizes and times. */
+/* Sheet: a report that is shown as text or as HTML. */
 #include "ext/records.h"
 
 #include "text/reports.h"
-#include "text/units.h"
 
 /* What a cell's line may spend on its children's memory: 0.1 s, or 1% of a long cell. */
 #define LINE_BUDGET_NS 1e8
@@ -176,38 +175,7 @@ static PyTypeObject sheet_type = {
     .tp_methods = sheet_methods,
 };
 
-static PyObject *size_text(PyObject *Py_UNUSED(module), PyObject *value)
-{
-    rc_reading bytes;
-    if (!rc_reading_from_python(value, &bytes))
-        return NULL;
-    return PyUnicode_FromString(rc_text_reading(bytes).text);
-}
-
-static PyObject *change_text(PyObject *Py_UNUSED(module), PyObject *value)
-{
-    if (value == Py_None)
-        return PyUnicode_FromString(rc_text_reading(RC_UNKNOWN).text);
-    int64_t bytes = PyLong_AsLongLong(value);
-    return PyErr_Occurred() ? NULL : PyUnicode_FromString(rc_text_change(bytes).text);
-}
-
-static PyObject *duration_text(PyObject *Py_UNUSED(module), PyObject *value)
-{
-    double seconds = PyFloat_AsDouble(value);
-    return PyErr_Occurred() ? NULL : PyUnicode_FromString(rc_text_duration(seconds).text);
-}
-
-static PyMethodDef functions[] = {
-    {"size_text", size_text, METH_O, NULL},
-    {"change_text", change_text, METH_O, NULL},
-    {"duration_text", duration_text, METH_O, NULL},
-    {0},
-};
-
 int rc_ext_add_sheet(PyObject *module)
 {
-    if (PyModule_AddType(module, &sheet_type) < 0)
-        return -1;
-    return PyModule_AddFunctions(module, functions);
+    return PyModule_AddType(module, &sheet_type);
 }

@@ -1,7 +1,8 @@
-/* Sizes given as text. */
-#include "ext/ext.h"
+/* Sizes and times, from text and to it. */
+#include "ext/records.h"
 
 #include "base/size.h"
+#include "text/units.h"
 
 static PyObject *bytes_or_error(const char *problem, uint64_t bytes)
 {
@@ -31,13 +32,38 @@ static PyObject *parse_limit(PyObject *Py_UNUSED(module), PyObject *args)
     return bytes_or_error(problem, bytes);
 }
 
+static PyObject *size_text(PyObject *Py_UNUSED(module), PyObject *value)
+{
+    rc_reading bytes;
+    if (!rc_reading_from_python(value, &bytes))
+        return NULL;
+    return PyUnicode_FromString(rc_text_reading(bytes).text);
+}
+
+static PyObject *change_text(PyObject *Py_UNUSED(module), PyObject *value)
+{
+    if (value == Py_None)
+        return PyUnicode_FromString(rc_text_reading(RC_UNKNOWN).text);
+    int64_t bytes = PyLong_AsLongLong(value);
+    return PyErr_Occurred() ? NULL : PyUnicode_FromString(rc_text_change(bytes).text);
+}
+
+static PyObject *duration_text(PyObject *Py_UNUSED(module), PyObject *value)
+{
+    double seconds = PyFloat_AsDouble(value);
+    return PyErr_Occurred() ? NULL : PyUnicode_FromString(rc_text_duration(seconds).text);
+}
+
 static PyMethodDef functions[] = {
     {"parse_size", parse_size, METH_VARARGS, NULL},
     {"parse_limit", parse_limit, METH_VARARGS, NULL},
+    {"size_text", size_text, METH_O, NULL},
+    {"change_text", change_text, METH_O, NULL},
+    {"duration_text", duration_text, METH_O, NULL},
     {0},
 };
 
-int rc_ext_add_size(PyObject *module)
+int rc_ext_add_units(PyObject *module)
 {
     return PyModule_AddFunctions(module, functions);
 }
