@@ -420,7 +420,6 @@ def gain_text(size: int, /) -> str: ...
 class Curve:
     """One column of a Track. See src/meter/curve.h."""
 
-    first: float
     last: float
     low: float
     mean: float

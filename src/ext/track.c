@@ -64,7 +64,6 @@ static PyMethodDef curve_methods[] = {
 };
 
 static PyMemberDef curve_members[] = {
-    {"first", T_DOUBLE, offsetof(curve_object, curve.first), READONLY, NULL},
     {"last", T_DOUBLE, offsetof(curve_object, curve.last), READONLY, NULL},
     {"low", T_DOUBLE, offsetof(curve_object, curve.whole.low), READONLY, NULL},
     {"mean", T_DOUBLE, offsetof(curve_object, curve.whole.mean), READONLY, NULL},

@@ -5,12 +5,10 @@
 void rc_cards_describe(rc_cards *cards)
 {
     rc_card found[RC_MAX_GPUS];
-    size_t count = rc_driver_list(found, RC_MAX_GPUS);
-    cards->count = 0;
-    for (size_t i = 0; i < count; i++) {
-        rc_card_view *view = &cards->views[cards->count++];
-        view->card = found[i];
-        view->index = (unsigned)found[i].index.value;
+    cards->count = rc_driver_list(found, RC_MAX_GPUS);
+    for (size_t i = 0; i < cards->count; i++) {
+        cards->views[i].card = found[i];
+        cards->views[i].index = (unsigned)found[i].index.value;
     }
 }
 
@@ -26,12 +24,6 @@ void rc_cards_sample(rc_cards *cards)
         cards->ids_are_foreign |= view->foreign_ids;
     }
     cards->ids_are_ours &= !cards->ids_are_foreign;
-}
-
-void rc_cards_free(rc_cards *cards)
-{
-    for (size_t i = 0; i < RC_MAX_GPUS; i++)
-        rc_array_free(&cards->views[i].users);
 }
 
 /* Whether a process that is not listed really holds nothing. */
@@ -101,10 +93,10 @@ rc_reading rc_cards_held_by_tree(rc_cards *cards, size_t card, const rc_tree *tr
 
 rc_reading rc_cards_held_by_process(rc_cards *cards, int64_t pid)
 {
-    rc_reading bytes[RC_MAX_GPUS];
+    rc_reading bytes[RC_MAX_GPUS] = {0};
     for (size_t i = 0; i < cards->count; i++)
         bytes[i] = held(cards, &cards->views[i], NULL, pid);
-    return cards->count ? rc_cards_sum(bytes, cards->count) : RC_UNKNOWN;
+    return rc_cards_sum(bytes, cards->count);
 }
 
 rc_reading rc_cards_sum(const rc_reading *bytes, size_t count)

@@ -15,7 +15,7 @@ typedef struct {
     uint64_t slice_bytes; /* the size of the MIG slices that a tree has been seen on together */
 } rc_card_view;
 
-/* Starts as {0}. */
+/* Starts as {0}, and lasts as long as the process. */
 typedef struct {
     rc_card_view views[RC_MAX_GPUS];
     size_t count;
@@ -28,7 +28,6 @@ void rc_cards_describe(rc_cards *cards);
 
 /* Reads their loads and users. */
 void rc_cards_sample(rc_cards *cards);
-void rc_cards_free(rc_cards *cards);
 
 /* The most that the tree can get of a card: under MIG, its slices. */
 rc_reading rc_card_room(const rc_card_view *view);

@@ -48,7 +48,6 @@ rc_status rc_curve_add(rc_curve *curve, double seconds, double weight, double va
     if (curve->points.count == 0) {
         curve->stretch_seconds = FIRST_STRETCH_SECONDS;
         curve->whole = point;
-        curve->first = value;
     } else {
         merge(&curve->whole, point);
     }

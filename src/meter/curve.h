@@ -20,7 +20,6 @@ typedef struct {
     rc_array points;        /* of rc_curve_point, in order of time */
     double stretch_seconds; /* one point stands for all the values in such a stretch */
     rc_curve_point whole;   /* all the values as one */
-    double first;
     double last;
 } rc_curve;
 

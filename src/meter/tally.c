@@ -59,14 +59,13 @@ void rc_tally_next_stretch(rc_tally *tally)
 
 static void add_to_mean(rc_mean *mean, rc_reading reading)
 {
-    mean->sum += (double)reading.value;
+    mean->sum += reading.value;
     mean->count += reading.valid;
 }
 
 rc_reading rc_mean_read(rc_mean mean)
 {
-    uint64_t sum = (uint64_t)mean.sum;
-    return mean.count ? rc_known((sum + mean.count / 2) / mean.count) : RC_UNKNOWN;
+    return mean.count ? rc_known((mean.sum + mean.count / 2) / mean.count) : RC_UNKNOWN;
 }
 
 static void add_to_card(rc_card_tally *card, rc_reading bytes, rc_card_load load)

@@ -35,7 +35,7 @@ double rc_tally_cpu_percent(const rc_tally *tally);
 void rc_tally_next_stretch(rc_tally *tally);
 
 typedef struct {
-    double sum;
+    uint64_t sum;
     uint64_t count;
 } rc_mean;
 

@@ -63,6 +63,7 @@ static double duration(series run)
     return run.points[run.count - 1].seconds;
 }
 
+/* Not fmax and fmin, for which the executable would have to load libm. */
 static double larger(double a, double b)
 {
     return a > b ? a : b;
