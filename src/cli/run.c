@@ -80,7 +80,7 @@ static void end_measuring(rc_run *run)
     uint64_t seen_bytes = run->whole.peak.peak_bytes;
     bool counter_held =
         tree->heard_posts || run->job.peak_bytes + rc_member_tolerance() >= seen_bytes;
-    run->exact = tree->joined == 1 && !run->job.had_company && run->job.ended && tree->spikes &&
+    run->exact = tree->joined == 1 && !run->job.peak_is_partial && run->job.ended && tree->spikes &&
                  !tree->counter_failed && counter_held && run->job.peak_bytes > 0;
     rc_tally_raise(&run->whole, run->job.peak_bytes);
     run->whole.stretch.inexact =

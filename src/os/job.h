@@ -17,9 +17,9 @@ typedef struct {
 
     /* Of the command and the orphans, as each ends, with the children that they waited for. */
     uint64_t cpu_ns;
-    uint64_t peak_bytes; /* the highest of any one process */
-    bool had_company;    /* there may have been a process besides the command's own */
-    uint64_t reaped;     /* how many */
+    uint64_t peak_bytes;  /* the highest of any one process */
+    bool peak_is_partial; /* it may leave out another process, or a program before an exec */
+    uint64_t reaped;      /* how many */
 
     bool interrupted; /* a signal asked us to end, with no command left to pass it to */
 } rc_job;

@@ -79,6 +79,14 @@ def test_a_counter_that_another_tool_restarts_is_not_called_exact():
     assert peak_mib(result) > 40 and result.summary["exact"] is False
 
 
+def test_a_peak_is_exact_after_an_exec_only_where_the_system_remembers_it():
+    result = run(program("be_seen(); take(50); os.execvp('true', ['true'])"))
+    if "Activity Monitor" in reclaim("doctor").stdout:
+        assert result.summary["exact"] is False
+    else:
+        assert 50 < peak_mib(result) < 70 and result.summary["exact"] is True
+
+
 @pytest.mark.parametrize("spike", ["take(50)", "part = take(30); be_seen(); take(20); del part"])
 def test_a_spike_in_a_child_comes_on_top_of_its_parent(spike):
     child = program(f"be_seen(); {spike}; be_seen()")

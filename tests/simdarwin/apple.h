@@ -87,7 +87,8 @@ enum { CTL_KERN = 1, KERN_PROCARGS2 = 49 };
 int sysctl(int *name, unsigned count, void *out, size_t *bytes, void *in, size_t in_bytes);
 int sysctlbyname(const char *name, void *out, size_t *bytes, void *in, size_t in_bytes);
 
-enum { EVFILT_PROC = -5, EV_ADD = 1, NOTE_FORK = 0x40000000 };
+enum { EVFILT_PROC = -5, EV_ADD = 1, EV_CLEAR = 0x20 };
+enum { NOTE_EXEC = 0x20000000, NOTE_FORK = 0x40000000 };
 
 struct kevent {
     uintptr_t ident;

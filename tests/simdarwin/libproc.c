@@ -1,6 +1,7 @@
 /* libproc and sysctl, answered from /proc. Linux's resident size stands in for the footprint. */
 #include "os/files.h"
 #include "os/linux/procfs.h"
+#include "os/posix/clock.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -267,9 +268,10 @@ int sysctlbyname(const char *name, void *out, size_t *bytes, void *in, size_t in
     return 0;
 }
 
-/* Linux tells only of the forks that a process has waited for. */
+/* Linux tells only of the forks that a process has waited for, and of an exec by the new name. */
 
-static pid_t followed;
+static struct kevent wish;
+static process last_heard;
 
 int kqueue(void)
 {
@@ -282,10 +284,21 @@ int kevent(int queue, const struct kevent *wishes, int wish_count, struct kevent
     process found;
     if (fcntl(queue, F_GETFD) < 0)
         return -1;
-    if (wish_count > 0)
-        followed = (pid_t)wishes->ident;
-    if (room == 0 || !look(followed, &found) || !found.fields[CHILDREN_FAULTS])
-        return 0;
-    *out = (struct kevent){(uintptr_t)followed, EVFILT_PROC, 0, NOTE_FORK};
-    return 1;
+    if (wish_count > 0) {
+        wish = *wishes;
+        return look((pid_t)wish.ident, &last_heard) ? 0 : -1;
+    }
+    uint64_t until_ns = rc_os_now_ns() + rc_timespec_ns(*patience);
+    uint32_t events = 0;
+    do {
+        if (!look((pid_t)wish.ident, &found))
+            return 0;
+        events |= found.fields[CHILDREN_FAULTS] ? NOTE_FORK : 0;
+        events |= strcmp(found.name, last_heard.name) != 0 ? NOTE_EXEC : 0;
+    } while (!(events &= wish.fflags) && rc_os_now_ns() < until_ns);
+    if (wish.flags & EV_CLEAR)
+        last_heard = found;
+    if (events)
+        *out = (struct kevent){wish.ident, EVFILT_PROC, 0, events};
+    return events != 0;
 }

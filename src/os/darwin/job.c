@@ -15,10 +15,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { EXEC_PATIENCE_NS = 200000000 };
+
 const int rc_system_send_flags = 0;
 
 static pid_t command;
-static int forks = -1; /* a kqueue that hears of the command's */
+static int events = -1; /* a kqueue that hears of the command's forks and execs */
+static bool forked_early;
 
 /* There is no SOCK_SEQPACKET. Our messages are a few bytes, and are read at their own size. */
 int rc_system_socket_pair(int ends[2])
@@ -59,23 +62,40 @@ void rc_system_adopt_orphans(void)
 void rc_system_follow_command(pid_t pid)
 {
     command = pid;
-    struct kevent wish = {
-        .ident = (uintptr_t)pid, .filter = EVFILT_PROC, .flags = EV_ADD, .fflags = NOTE_FORK};
+    struct kevent wish = {.ident = (uintptr_t)pid,
+                          .filter = EVFILT_PROC,
+                          .flags = EV_ADD | EV_CLEAR,
+                          .fflags = NOTE_FORK | NOTE_EXEC};
     int queue = kqueue();
     if (queue < 0)
         return;
     fcntl(queue, F_SETFD, FD_CLOEXEC);
     if (kevent(queue, &wish, 1, NULL, 0, NULL) == 0)
-        forks = queue;
+        events = queue;
     else
         close(queue);
 }
 
-bool rc_system_may_have_missed_orphans(void)
+/* What has happened since the last call. If that can't be told, anything may have. */
+static uint32_t take_events(long patience_ns)
 {
     struct kevent heard = {0};
-    int count = forks < 0 ? -1 : kevent(forks, NULL, 0, &heard, 1, &(struct timespec){0});
-    return count < 0 || (count > 0 && heard.fflags & NOTE_FORK);
+    int count =
+        events < 0 ? -1
+                   : kevent(events, NULL, 0, &heard, 1, &(struct timespec){.tv_nsec = patience_ns});
+    return count < 0 ? NOTE_FORK | NOTE_EXEC : heard.fflags;
+}
+
+/* The first exec is ours, and its event comes a moment after it has closed the gate. */
+void rc_system_note_start(void)
+{
+    forked_early = take_events(EXEC_PATIENCE_NS) & NOTE_FORK;
+}
+
+/* Each exec starts the peak afresh. */
+bool rc_system_may_have_missed_memory(void)
+{
+    return forked_early || take_events(0) & (NOTE_FORK | NOTE_EXEC);
 }
 
 void rc_system_mark_command(void)

@@ -37,7 +37,12 @@ void rc_system_follow_command(pid_t pid)
     (void)pid; /* all that it leaves comes to us */
 }
 
-bool rc_system_may_have_missed_orphans(void)
+void rc_system_note_start(void)
+{
+    /* The peak that wait4() gives covers every program that a process has run. */
+}
+
+bool rc_system_may_have_missed_memory(void)
 {
     return false;
 }

@@ -148,6 +148,9 @@ int rc_os_job_start(rc_job *job)
     if (send(gate, "", 1, rc_system_send_flags) == 1 && recv(gate, &error, sizeof error, 0) <= 0)
         error = 0; /* exec closed the other end */
     close(gate);
+    if (!error)
+        rc_system_note_start();
+
     /* A reader sees the end of a pipe only when every writer has closed it. */
     rc_close_descriptors(-1, true);
     silence(STDOUT_FILENO);
@@ -177,8 +180,8 @@ static void reap(rc_job *job, pid_t pid)
     bool ours = is_command || (!rc_witness_is(pid, true) && rc_os_job_owns(pid));
     rc_process_state last;
     if (ours)
-        job->had_company |= !is_command || rc_os_process_look(pid, &last) != RC_OK ||
-                            last.may_have_had_child || rc_system_may_have_missed_orphans();
+        job->peak_is_partial |= !is_command || rc_os_process_look(pid, &last) != RC_OK ||
+                                last.may_have_had_child || rc_system_may_have_missed_memory();
     int status = 0;
     struct rusage usage = {0};
     uint64_t peak_bytes = 0;

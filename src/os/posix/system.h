@@ -69,8 +69,12 @@ void rc_system_adopt_orphans(void);
 /* For a command that has not started yet. */
 void rc_system_follow_command(pid_t pid);
 
-/* Once it has ended: whether it may have left processes that will never be our children. */
-bool rc_system_may_have_missed_orphans(void);
+/* For when its first program has just replaced our fork. */
+void rc_system_note_start(void);
+
+/* Once it has ended: whether it may have left processes that will never be our children, or run a
+ * program whose peak an exec has wiped. */
+bool rc_system_may_have_missed_memory(void);
 
 /* Marks the calling process, which is a fork of ours, and all that will come from it. */
 void rc_system_mark_command(void);

@@ -259,7 +259,7 @@ static void attend_to_members(rc_job *job)
     JOBOBJECT_BASIC_ACCOUNTING_INFORMATION all = accounts();
     uint64_t ticks = (uint64_t)(all.TotalUserTime.QuadPart + all.TotalKernelTime.QuadPart);
     job->cpu_ns = rc_max(ended_cpu_ns, all.ActiveProcesses ? 0 : ticks * RC_WIN_NS_PER_TICK);
-    job->had_company = all.TotalProcesses != 1;
+    job->peak_is_partial = all.TotalProcesses != 1;
 }
 
 void rc_os_job_wait(rc_job *job, uint64_t until_ns)
