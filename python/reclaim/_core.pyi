@@ -1,5 +1,6 @@
 import os
 from collections.abc import Callable, Iterable
+from os import PathLike
 from types import FrameType
 from typing import Any, Generic, NoReturn, TypeAlias, TypeVar
 
@@ -99,6 +100,9 @@ def claim_file(fd: int, waits: bool, /) -> None:
     """Locks it until this process closes it or dies, or raises OSError. Forks don't inherit it."""
 
 def overwrite_file(fd: int, offset: int, content: bytes, /) -> None: ...
+def replace_file(path: PathLike[str], content: bytes, /) -> None:
+    """In one step that outlasts a crash, and with the old file's permissions. Raises OSError."""
+
 def lead_group() -> None:
     """See src/os/group.h."""
 

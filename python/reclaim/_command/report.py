@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
 import sys
 from pathlib import Path
 
+from reclaim import _core
 from reclaim._command import page, series, summary
 from reclaim._errors import UsageError
 from reclaim._results import message
@@ -35,15 +34,7 @@ def _write(path: Path, content: bytes) -> None:
         path.write_bytes(content)
         return
     _check_free(path)  # again: the logs may have taken minutes to read
-    path = path.resolve()
-    draft = path.with_name(f".report-{os.urandom(6).hex()}.draft")
-    try:
-        draft.write_bytes(content)
-        with contextlib.suppress(FileNotFoundError):
-            draft.chmod(path.stat().st_mode)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    _core.replace_file(path.resolve(), content)
 
 
 def report(names: list[str], output: str | None) -> None:
