@@ -46,6 +46,7 @@ def clear_frames(error: BaseException) -> None:
 
 
 def whole_number(name: str, value: object) -> None:
+    """Refuses the argument `name` unless its value is 1, 2, 3 and so on."""
     if not isinstance(value, numbers.Integral) or int(value) < 1:
         raise UsageError(f"{name} is a whole number from 1 on, not {value!r}.")
 

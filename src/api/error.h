@@ -1,3 +1,4 @@
+/* The text that explains a public call's failure. */
 #ifndef RC_API_ERROR_H
 #define RC_API_ERROR_H
 

@@ -1,3 +1,4 @@
+/* The public call that hands the C heap's free pages back. */
 #include "os/os.h"
 
 static rc_reading resident_bytes(void)

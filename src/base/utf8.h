@@ -1,3 +1,4 @@
+/* Decoding UTF-8, whatever the locale. */
 #ifndef RC_BASE_UTF8_H
 #define RC_BASE_UTF8_H
 

@@ -73,7 +73,8 @@ static bool begin_measuring(rc_run *run)
     return true;
 }
 
-/* The kernel hands over a process's highest size as it ends, however briefly it ran. */
+/* The kernel hands over a process's highest size as it ends, however briefly it ran. That is the
+ * exact peak if there was only one process, and we heard of each restart of its counter. */
 static void end_measuring(rc_run *run)
 {
     const rc_tree *tree = &run->tree;

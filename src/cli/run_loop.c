@@ -16,9 +16,9 @@
 #define KILL_PATIENCE_NS (30000 * MS)
 
 enum {
-    PRICE = 290,             /* the interval, in costs of a sample: 0.35% of a core */
-    CALM_ROUNDS = 20,        /* of searching for processes to kill */
-    COST_MEMORY = 16,        /* samples */
+    PRICE = 290,             /* the interval is this many times a sample's cost: 0.35% of a core */
+    CALM_ROUNDS = 20,        /* searches in a row that find nobody left to kill */
+    COST_MEMORY = 16,        /* that cost is averaged over about so many samples */
     ROWS_BEFORE_THIN = 6000, /* a row lasts this share of the run: the first 10 min are whole */
     FASTEST_BYTES_PER_NS = 4 /* about as fast as pages can be faulted in */
 };

@@ -116,7 +116,7 @@ rc_nvml_device rc_nvml_by_index(unsigned index)
     return nvml.by_index && nvml.by_index(index, &device) == 0 ? device : NULL;
 }
 
-/* A slice's own handle is not. */
+/* Whether it is a whole card in MIG mode, and not a slice of one. */
 static bool is_split(rc_nvml_device device)
 {
     unsigned current;
@@ -126,7 +126,7 @@ static bool is_split(rc_nvml_device device)
            !(nvml.slice_parent && nvml.slice_parent(device, &parent) == 0 && parent != device);
 }
 
-/* Asking the card itself would take privileges. */
+/* A split card's figures are read from its slices: asking the card itself takes privileges. */
 static size_t find_slices(rc_nvml_device card, slice out[MOST_SLICES])
 {
     unsigned slots;

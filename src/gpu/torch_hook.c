@@ -35,7 +35,7 @@ static void hear(void *block, int64_t change_bytes, size_t live_bytes, size_t he
     original(block, change_bytes, live_bytes, held_bytes, device);
 }
 
-/* A build has one of the libraries. */
+/* In CUDA's library or else in ROCm's: a build of PyTorch has only one. */
 static rc_status redirect(rc_os_function target)
 {
     rc_status status = rc_os_redirect_import(rc_os_torch_gpu_library, rc_os_torch_reporter, target);

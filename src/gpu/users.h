@@ -9,6 +9,7 @@
  * loaded CUDA. The caller holds RC_LOCK_DRIVER. */
 bool rc_users_are_local(const rc_array *users);
 
+/* How many times `pid` is in the list. */
 size_t rc_users_listings(const rc_array *users, int64_t pid);
 
 /* Sets the share of `pid`, and the largest other user. The share is unknown for a process that is

@@ -71,6 +71,7 @@ static uint64_t positive(int64_t bytes)
     return bytes > 0 ? (uint64_t)bytes : 0;
 }
 
+/* Reads the levels into *now, and brings the time and each pool's use and peak up to date. */
 static void catch_up(rc_account *account, levels *now)
 {
     read_levels(account, now);

@@ -15,7 +15,8 @@ uint64_t rc_member_tolerance(void)
     return bytes;
 }
 
-/* The counter tells of this stretch only if it moved, or is no higher than what was seen. */
+/* Takes in the kernel's peak counter. It tells of this stretch only if it moved, or is no higher
+ * than what was seen. */
 static void take_counter(rc_member *member, const rc_process_memory *memory)
 {
     rc_reading counter = memory->peak_bytes;
@@ -45,7 +46,8 @@ static void begin_program(rc_member *member, const rc_process_memory *memory, ui
     *doubt_bytes += memory->bytes[RC_PAGES_FILE] + memory->bytes[RC_PAGES_SHARED];
 }
 
-/* A fork starts with its parent's pages and its parent's size, which are no spike of its own. */
+/* A fork starts with its parent's pages and its parent's size, which are no spike of its own.
+ * Returns how much it may already have that is not its parent's. */
 static uint64_t discount_inheritance(rc_member *fork, rc_member *parent)
 {
     uint64_t own_bytes = fork->share.bytes[RC_PAGES_ANONYMOUS];

@@ -15,8 +15,10 @@ typedef struct {
     uint64_t page_bytes;
 } rc_page_set;
 
+/* The caller frees *out even after a failure. */
 rc_status rc_page_set_take(rc_page_set *out);
 void rc_page_set_free(rc_page_set *set);
+/* True as well within a range that could not be read. */
 bool rc_page_set_has(rc_page_set *set, uint64_t address);
 
 /* The bytes on all the pages that are resident now, and were not then. */

@@ -23,6 +23,7 @@ typedef struct {
     rc_stretch stretch;
 } rc_tally;
 
+/* Takes in a sample. */
 void rc_tally_add(rc_tally *tally, rc_tree_figures figures, uint64_t now_ns);
 
 /* For a peak that was learnt of later than it happened. */
@@ -57,6 +58,7 @@ typedef struct {
     rc_trend trend;
 } rc_gpu_tally;
 
+/* Takes in what `tree` held at the cards' last sample. */
 void rc_gpu_tally_add(rc_gpu_tally *tally, rc_cards *cards, const rc_tree *tree, uint64_t now_ns);
 void rc_gpu_tally_next_stretch(rc_gpu_tally *tally);
 

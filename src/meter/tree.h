@@ -27,6 +27,7 @@ typedef struct {
 rc_status rc_tree_start(rc_tree *tree, int64_t pid, bool is_fresh);
 void rc_tree_free(rc_tree *tree);
 
+/* Finds who has joined or left, reads every member, and walks their page tables if that is due. */
 void rc_tree_sample(rc_tree *tree);
 
 /* Brings only the list of members up to date. A thorough search looks at every process on the

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t spent_ns;        /* on all of them */
 } rc_walks;
 
+/* Whether to walk now. That is sooner while the tree may be above `limit_bytes` unseen. */
 bool rc_walks_due(const rc_walks *walks, const rc_share_sum *sum, rc_reading limit_bytes,
                   uint64_t now_ns);
 

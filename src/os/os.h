@@ -1,5 +1,5 @@
-/* All that the rest of the library may ask of the operating system. Each folder beside this file
- * fulfils it for one system. */
+/* What most of the library asks of the operating system; the other headers here have the rest. The
+ * folders linux/, darwin/ and windows/ each fulfil them all, with help from posix/ and plain/. */
 #ifndef RC_OS_OS_H
 #define RC_OS_OS_H
 
@@ -38,7 +38,8 @@ void rc_os_sleep_ns(uint64_t duration_ns);
 /* One for each of the library's threads. */
 typedef enum { RC_BELL_SAMPLER, RC_BELL_GUARD, RC_BELL_BUSY, RC_BELL_COUNT } rc_bell;
 
-/* Sleeps, but wakes early if another thread rings the bell. True if it did. */
+/* Sleeps, but wakes early if another thread rings the bell. True if it did. On Linux it ends the
+ * calling thread once the program's own have all ended, so the caller holds no lock. */
 bool rc_os_nap_ns(rc_bell bell, uint64_t duration_ns);
 void rc_os_ring(rc_bell bell);
 

@@ -55,6 +55,7 @@ rc_status rc_os_process_look(int64_t pid, rc_process_state *out);
 rc_process rc_os_process_follow(const rc_process_state *state);
 void rc_os_process_let_go(rc_process *process);
 
+/* Whether its id still means the same process. */
 bool rc_os_process_is_there(const rc_process *process);
 
 /* Brings `state` up to date. This and the next take microseconds, and stall nothing. */
@@ -77,6 +78,7 @@ rc_status rc_os_process_arguments(int64_t pid, rc_buffer *out);
 rc_status rc_os_process_environment(int64_t pid, rc_buffer *out);
 rc_status rc_os_process_folder(int64_t pid, rc_buffer *out);
 
+/* Whether it belongs to the same user as this process. */
 bool rc_os_process_is_users(int64_t pid);
 
 #endif

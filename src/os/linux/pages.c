@@ -86,7 +86,7 @@ rc_status rc_os_pages_read(rc_os_pages *reader, uint64_t first_page, size_t coun
         return RC_ERR_IO;
     /* The zero page is present but mapped by many, as is a page that is shared with a fork. The
      * huge zero page passes for a file's. */
-    int files = -1;
+    int files = -1; /* whether this range is a file's; -1 until a page makes that matter */
     for (size_t i = 0; i < count; i++) {
         uint64_t entry = reader->entries[i];
         if (!(entry & PRESENT) || entry & EXCLUSIVE) {

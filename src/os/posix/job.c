@@ -20,7 +20,7 @@
 enum { SIGNALLED = 128 };
 
 static sigset_t first_mask;
-static int gate = -1;
+static int gate = -1; /* a socket at which our fork waits to start, and tells of a failed exec */
 static bool has_strangers;  /* we were started with children, as in `reclaim run ... > >(tee)` */
 static int command_stop;    /* the signal that the command is stopped by, or 0 */
 static bool asked_to_stop;  /* we got a stop signal ourselves */

@@ -15,6 +15,7 @@ void rc_witness_stop(void);
 /* Whether `pid` is the witness. With `ended`, it is forgotten. */
 bool rc_witness_is(pid_t pid, bool ended);
 
+/* Whether the witness got the same signal from the same sender. It waits briefly for it. */
 bool rc_witness_saw(const rc_signal *signal);
 
 /* While we are stopped it stands by, and wakes us if the command alone is continued or killed. */
