@@ -1,5 +1,5 @@
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
 from types import FrameType
 from typing import Any, Generic, NoReturn, TypeAlias, TypeVar
@@ -376,6 +376,17 @@ class CellReader:
 
     def __init__(self, point: str, parse_json: Callable[[str], Any], /) -> None: ...
     def row(self, names: tuple[str, ...], cells: list[str], /) -> dict[str, Any]: ...
+    def add_plain_rows(
+        self,
+        lines: Iterator[str],
+        separator: str,
+        blank_row: dict[str, None],
+        shapes: set[tuple[type, ...]],
+        rows: list[dict[str, Any]],
+        /,
+    ) -> str:
+        """Adds a row for each whole line with no quote and a cell for each key of `blank_row`,
+        whose values' types are among `shapes`. Returns the first other line, or "" at the end."""
 
 def unmark_json(parsed: Any, /) -> Any:
     """Undoes what src/log/spell.h does to JSON, in place."""

@@ -223,3 +223,19 @@ def test_a_title_above_json_lines_costs_only_itself(tmp_path):
 def test_in_a_file_with_both_decimal_signs_each_column_has_its_own(tmp_path):
     rows = reclaim.read(saved(tmp_path, "a;b\n1.234;1,234\n0.5;0,5\n"))
     assert list(rows) == [{"a": 1.234, "b": 1.234}, {"a": 0.5, "b": 0.5}]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_line_among_many_alike_is_read_and_numbered_as_it_is_alone(tmp_path, end):
+    like = "a,0.5,7"
+    odd = [f'"b\n{like}\nb",0.5,7', "c,n/a,7", "d,0.5", "e,0.5,7,8", "f,soon,7", " 'g ,1e3 , 8"]
+    lines = ["note,seconds,host_bytes", *(each for line in odd for each in (like, like, line))]
+    with pytest.warns(UserWarning, match="and so are 3 more"):
+        rows = reclaim.read(saved(tmp_path, end.join([*lines, like, like])))
+    assert [tuple(row.values()) for row in rows if row["note"] != "a"] == [
+        (f"b\n{like}\nb", 0.5, 7),
+        ("c", None, 7),
+        ("g ", 1000.0, 8),
+    ]
+    assert rows.count({"note": "a", "seconds": 0.5, "host_bytes": 7}) == 13
+    assert [cause.split()[1] for cause in rows.skipped] == ["12", "15", "18", "23"]

@@ -31,6 +31,10 @@ def _read_json_lines(text: io.TextIOBase) -> Reading:
         except (ValueError, RecursionError):
             rows = []
         whole = len(rows) == len(lines)
+        if whole and {line[0] for line in lines} == {"{"} and set(map(type, rows)) == {dict}:
+            found.rows += _core.unmark_json(rows)
+            number += len(lines)
+            continue
         for at, line in enumerate(lines):
             number += 1
             try:
@@ -67,7 +71,7 @@ def _parse(data: bytes) -> Reading:
         raise UsageError("it is one JSON document, and a log has one JSON object on each line.")
     is_json = first[:2] in ("{", "{}", "{'", '{"') or _JSON_ROW.search(start)
     found = _read_json_lines(text()) if is_json else read_csv(text)
-    if any(row.get(_VERSION_COLUMN, 1) not in (1, None) for row in found.rows):
+    if any(row[_VERSION_COLUMN] not in (1, None) for row in found.rows if _VERSION_COLUMN in row):
         raise UsageError("a later release of reclaim wrote it. Upgrade reclaim to read it.")
     return found
 

@@ -77,34 +77,48 @@ class _ByColumn:
 class _Table:
     """One pass over the file."""
 
-    def __init__(self, cells: _core.CellReader | _ByColumn) -> None:
-        self.found = Reading()
-        self.cells = cells
+    def __init__(self, cells: _core.CellReader | _ByColumn, titles: int, separator: str) -> None:
+        self._found = Reading()
+        self._cells, self._separator = cells, separator
         self._names: tuple[str, ...] = ()
-        self._line = ""
-        self._sound_shapes: set[tuple[object, ...]] = set()
+        self._line = ""  # the last that was read
+        self._lines_read = self._lines_done = titles  # they differ in the middle of a row
+        self._sound_shapes: set[tuple[type, ...]] = set()  # of rows that passed every check
 
-    def _lines(self, text: Iterator[str]) -> Iterator[str]:
-        for self._line in text:
-            yield self._line
+    def _next_line(self, text: Iterator[str]) -> str:
+        """For the csv module. Nearly every line is like an earlier one, and needs none of it."""
+        between_rows = self._lines_read == self._lines_done
+        if between_rows and self._sound_shapes and type(self._cells) is _core.CellReader:
+            rows, count = self._found.rows, len(self._found.rows)
+            line = self._cells.add_plain_rows(
+                text, self._separator, self._blank_row, self._sound_shapes, rows
+            )
+            self._lines_read = self._lines_done = self._lines_done + len(rows) - count
+        else:
+            line = next(text, "")
+        if line:
+            self._line, self._lines_read = line, self._lines_read + 1
+        return line
 
-    def read(self, text: io.TextIOBase, titles: int, separator: str) -> None:
-        lines = self._lines(itertools.islice(text, titles, None))
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-        number = titles + 1
+    def read(self, text: io.TextIOBase) -> Reading:
+        rest = itertools.islice(text, self._lines_read, None)
+        lines = iter(lambda: self._next_line(rest), "")
+        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
         try:
             for cells in reader:
                 try:
-                    self._take(cells, number)
+                    self._take(cells, self._lines_done + 1)
                 except UnicodeError as error:
-                    self.found.skip(number, self._line, error)
-                number = titles + reader.line_num + 1
+                    self._found.skip(self._lines_done + 1, self._line, error)
+                self._lines_done = self._lines_read
         except csv.Error as error:
             # Only rows after it tell a stray quote from a row that was cut short inside one.
-            swallowed = self._line.count(separator) >= len(self._names) - 1
-            if "end of data" not in str(error) or (swallowed and titles + reader.line_num > number):
+            number = self._lines_done + 1
+            swallowed = self._line.count(self._separator) >= len(self._names) - 1
+            if "end of data" not in str(error) or (swallowed and self._lines_read > number):
                 raise UsageError(f"line {number} has a quote that is out of place.") from None
-            self.found.skipped.append(f"line {number} {TORN}")
+            self._found.skipped.append(f"line {number} {TORN}")
+        return self._found
 
     def _set_header(self, cells: list[str]) -> None:
         while not cells[-1].strip():
@@ -115,6 +129,7 @@ class _Table:
         if twice:
             raise UsageError(f"two columns are called {twice[0]!r}. Rename one.")
         self._sound_shapes.clear()
+        self._blank_row = dict.fromkeys(names)
         measured = "host_bytes" in names
         self._figures = [
             n for n in names if measured and n != "time" and _core.is_measured_column(n)
@@ -124,24 +139,25 @@ class _Table:
         self._fewest = max(n for n, name in enumerate(names, 1) if n == 1 or name[:3] != "gpu")
 
     def _take(self, cells: list[str], number: int) -> None:
-        row = self.cells.row(self._names, cells)
-        shape = len(cells), self._line[-1], *map(type, row.values())
-        if shape in self._sound_shapes:  # as nearly every line is, which spares it the checks
-            self.found.rows.append(row)
+        row = self._cells.row(self._names, cells)
+        whole = len(cells) == len(row) == len(self._names) and self._line[-1] in "\r\n"
+        shape = tuple(map(type, row.values()))
+        if whole and shape in self._sound_shapes:
+            self._found.rows.append(row)
         elif not "".join(cells).strip():
             return
         elif not self._names or (_OURS.issubset(cells) and _OURS.issubset(self._names)):
             self._set_header(cells)  # again, where logs were joined
         elif cause := self._flaw(cells):
-            self.found.skipped.append(f"line {number} {cause}")
+            self._found.skipped.append(f"line {number} {cause}")
         elif cause := self._not_a_row(row):
-            self.found.skip(number, self._line, cause)
+            self._found.skip(number, self._line, cause)
         else:
-            self.found.rows.append(row)
-            if not self._tidy(row) and len(cells) == len(row):
+            self._found.rows.append(row)
+            if not self._mend(row) and whole:
                 self._sound_shapes.add(shape)
 
-    def _tidy(self, row: dict[str, Any]) -> bool:
+    def _mend(self, row: dict[str, Any]) -> bool:
         """Undoes what a spreadsheet did, and says whether there was anything to undo."""
         empty_column = row.get("", 0) is None
         if empty_column:
@@ -190,9 +206,7 @@ def read_csv(text: Callable[[], io.TextIOBase]) -> Reading:
     """`text` gives the file from its start. Its other numbers decide what 1,234 means."""
 
     def read_with(cells: _core.CellReader | _ByColumn) -> Reading:
-        table = _Table(cells)
-        table.read(text(), *header)
-        return table.found
+        return _Table(cells, *header).read(text())
 
     with _long_cells():
         header, seen = _find_header(text()), _reader(".")

@@ -1,10 +1,13 @@
-/* The values that a log's cells stand for. Python's csv and json modules take the lines apart. */
+/* The values that a log's cells stand for. Python's json module takes its lines apart, and the csv
+ * module those that have a quote or a flaw. */
 #include "ext/log/parts.h"
 
 #include "log/cell.h"
 #include "log/spell.h"
 
 #include <structmember.h>
+
+enum { LONGEST_FIGURES = 64, LONGEST_PLAIN_LINE = 8192 };
 
 /* What the numbers of a file have shown of its locale. */
 typedef struct {
@@ -16,46 +19,56 @@ typedef struct {
     PyObject *either; /* the first such as 1,234 */
 } cells_object;
 
-static PyObject *plain_number(const char *text)
+static PyObject *text_of(rc_span span)
 {
-    if (!text[strspn(text, "+-0123456789")])
-        return PyLong_FromString(text, NULL, 10);
-    double real = PyOS_string_to_double(text, NULL, NULL);
-    return PyErr_Occurred() ? NULL : PyFloat_FromDouble(real);
+    return PyUnicode_FromStringAndSize(span.text, (Py_ssize_t)span.length);
 }
 
-static PyObject *local_number(cells_object *self, PyObject *cell, rc_span span)
+static PyObject *real_of(const char *text)
 {
-    char as_point[64];
-    char as_comma[64];
-    bool fits = span.length < sizeof as_point;
+    char *blanks;
+    double real = PyOS_string_to_double(text, &blanks, NULL);
+    return blanks == text ? NULL : PyFloat_FromDouble(real);
+}
+
+static PyObject *plain_number(const char *text)
+{
+    return text[strspn(text, "+-0123456789")] ? real_of(text) : PyLong_FromString(text, NULL, 10);
+}
+
+static PyObject *local_number(cells_object *self, rc_span cell, rc_span span)
+{
+    char as_point[LONGEST_FIGURES];
+    char as_comma[LONGEST_FIGURES];
+    bool fits = span.length < LONGEST_FIGURES;
     bool point = fits && rc_cell_delocalise(span, '.', as_point);
     bool comma = fits && rc_cell_delocalise(span, ',', as_comma);
     if (!point && !comma)
-        return Py_NewRef(cell); /* such as 1.2.3 */
+        return text_of(cell); /* such as 1.2.3 */
     if (point != comma)
         *(point ? &self->saw_point : &self->saw_comma) = true;
-    else if (!self->either && memchr(span.text, self->point == '.' ? ',' : '.', span.length))
-        self->either = Py_NewRef(cell);
+    else if (!self->either && memchr(span.text, self->point == '.' ? ',' : '.', span.length) &&
+             !(self->either = text_of(cell)))
+        return NULL;
     return plain_number(point && (!comma || self->point == '.') ? as_point : as_comma);
 }
 
-static PyObject *real_number(cells_object *self, PyObject *cell, rc_span span)
+static PyObject *real_number(cells_object *self, rc_span cell, rc_span span)
 {
     bool settled = self->point == '.' && self->saw_point;
-    if (!settled && span.length < 64 && memchr(span.text, '.', span.length))
+    if (!settled && span.length < LONGEST_FIGURES && memchr(span.text, '.', span.length))
         return local_number(self, cell, span);
-    return PyFloat_FromString(cell);
+    return real_of(span.text);
 }
 
 /* A cell that only looks like JSON, or like a number too long for Python, is text. */
-static PyObject *or_text(PyObject *value, PyObject *cell)
+static PyObject *or_text(PyObject *value, rc_span cell)
 {
     if (value ||
         !(PyErr_ExceptionMatches(PyExc_ValueError) || PyErr_ExceptionMatches(PyExc_RecursionError)))
         return value;
     PyErr_Clear();
-    return Py_NewRef(cell);
+    return text_of(cell);
 }
 
 static bool span_of(PyObject *text, rc_span *out)
@@ -66,12 +79,10 @@ static bool span_of(PyObject *text, rc_span *out)
     return out->text;
 }
 
-static PyObject *convert(cells_object *self, PyObject *cell)
+/* A NUL follows the cell. */
+static PyObject *convert(cells_object *self, rc_span cell)
 {
-    rc_span whole;
-    if (!span_of(cell, &whole))
-        return NULL;
-    rc_span span = rc_span_trim(whole);
+    rc_span span = rc_span_trim(cell);
     switch (rc_cell_classify(span)) {
     case RC_CELL_EMPTY:
         Py_RETURN_NONE;
@@ -86,15 +97,25 @@ static PyObject *convert(cells_object *self, PyObject *cell)
     case RC_CELL_FIGURES:
         return local_number(self, cell, span);
     case RC_CELL_JSON:
-        return or_text(PyObject_CallOneArg(self->parse_json, cell), cell);
+        return or_text(PyObject_CallFunction(self->parse_json, "N", text_of(cell)), cell);
     case RC_CELL_MARKED: /* to its very end, with any blanks */
-        return PyUnicode_FromStringAndSize(span.text + 1,
-                                           whole.text + whole.length - span.text - 1);
+        return text_of((rc_span){span.text + 1, (size_t)(cell.text + cell.length - span.text) - 1});
     default:
-        return span.length == whole.length
-                   ? Py_NewRef(cell)
-                   : PyUnicode_FromStringAndSize(span.text, (Py_ssize_t)span.length);
+        return text_of(span);
     }
+}
+
+/* Returns the value, which the row owns. */
+static PyObject *put_cell(cells_object *self, PyObject *row, PyObject *name, rc_span cell)
+{
+    char saw_point = self->saw_point;
+    PyObject *value = convert(self, cell);
+    /* A time stamp is often kept as text, and so shows nothing of the locale. */
+    if (self->saw_point != saw_point && PyUnicode_CompareWithASCIIString(name, "time") == 0)
+        self->saw_point = false;
+    bool failed = !value || PyDict_SetItem(row, name, value) < 0;
+    Py_XDECREF(value);
+    return failed ? NULL : value;
 }
 
 static PyObject *cells_row(PyObject *self, PyObject *args)
@@ -105,19 +126,104 @@ static PyObject *cells_row(PyObject *self, PyObject *args)
         return NULL;
     PyObject *row = PyDict_New();
     for (Py_ssize_t i = 0; row && i < PyTuple_GET_SIZE(names); i++) {
-        /* A time stamp is often kept as text, and so shows nothing of the locale. */
-        cells_object *reader = (cells_object *)self;
-        bool saw_point = reader->saw_point;
-        PyObject *value = i < PyList_GET_SIZE(cells) ? convert(reader, PyList_GET_ITEM(cells, i))
-                                                     : Py_NewRef(Py_None);
-        if (reader->saw_point != saw_point &&
-            PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, i), "time") == 0)
-            reader->saw_point = false;
-        if (!value || PyDict_SetItem(row, PyTuple_GET_ITEM(names, i), value) < 0)
+        rc_span cell = {"", 0};
+        if ((i < PyList_GET_SIZE(cells) && !span_of(PyList_GET_ITEM(cells, i), &cell)) ||
+            !put_cell((cells_object *)self, row, PyTuple_GET_ITEM(names, i), cell))
             Py_CLEAR(row);
-        Py_XDECREF(value);
     }
     return row;
+}
+
+/* What add_plain_rows() works with. */
+typedef struct {
+    cells_object *cells;
+    int separator;
+    PyObject *blank_row; /* a copy of it has its keys in place */
+    PyObject *shapes;
+    PyObject *rows;
+    PyObject *shape; /* that of the last row, which is among `shapes` */
+} plain_table;
+
+/* Copies a whole line that has no quote, with a separator in place of its line end. */
+static bool copy_if_plain(PyObject *line, char separator, char *out, size_t *length)
+{
+    rc_span span;
+    if (!span_of(line, &span)) {
+        PyErr_Clear(); /* the other way to read it tells which line is not UTF-8 */
+        return false;
+    }
+    size_t kept = span.length - rc_span_ends_with(span, "\n");
+    kept -= kept && span.text[kept - 1] == '\r';
+    if (kept == span.length || kept >= LONGEST_PLAIN_LINE || memchr(span.text, '"', kept))
+        return false;
+    memcpy(out, span.text, kept);
+    out[kept] = separator;
+    *length = kept + 1;
+    return true;
+}
+
+/* These give 1 for yes, 0 for no, and -1 with an exception set. */
+static int has_known_shape(plain_table *table, PyObject *row)
+{
+    PyObject *shape = PyTuple_New(PyDict_GET_SIZE(row));
+    PyObject *value;
+    for (Py_ssize_t at = 0, i = 0; shape && PyDict_Next(row, &at, NULL, &value); i++)
+        PyTuple_SET_ITEM(shape, i, Py_NewRef(Py_TYPE(value)));
+    Py_XSETREF(table->shape, shape);
+    return shape ? PySet_Contains(table->shapes, shape) : -1;
+}
+
+static int fill_plain_row(plain_table *table, PyObject *row, char *text, const char *end)
+{
+    bool as_before = table->shape;
+    PyObject *name;
+    for (Py_ssize_t at = 0, i = 0; PyDict_Next(table->blank_row, &at, &name, NULL); i++) {
+        char *stop = memchr(text, table->separator, (size_t)(end - text));
+        if (!stop)
+            return 0;
+        *stop = '\0';
+        while (*text == ' ')
+            text++;
+        PyObject *value = put_cell(table->cells, row, name, (rc_span){text, (size_t)(stop - text)});
+        if (!value)
+            return -1;
+        as_before = as_before && PyTuple_GET_ITEM(table->shape, i) == (PyObject *)Py_TYPE(value);
+        text = stop + 1;
+    }
+    return text != end ? 0 : as_before ? 1 : has_known_shape(table, row);
+}
+
+static int add_if_plain(plain_table *table, PyObject *line)
+{
+    char text[LONGEST_PLAIN_LINE];
+    size_t length;
+    if (!copy_if_plain(line, (char)table->separator, text, &length))
+        return 0;
+    PyObject *row = PyDict_Copy(table->blank_row);
+    int plain = row ? fill_plain_row(table, row, text, text + length) : -1;
+    if (plain > 0 && (PyList_Append(table->rows, row) < 0 || PyErr_CheckSignals() < 0))
+        plain = -1;
+    Py_XDECREF(row);
+    return plain;
+}
+
+static PyObject *cells_add_plain_rows(PyObject *self, PyObject *args)
+{
+    plain_table table = {.cells = (cells_object *)self};
+    PyObject *lines;
+    if (!PyArg_ParseTuple(args, "OCO!O!O!:add_plain_rows", &lines, &table.separator, &PyDict_Type,
+                          &table.blank_row, &PySet_Type, &table.shapes, &PyList_Type, &table.rows))
+        return NULL;
+    if (!PyIter_Check(lines))
+        return rc_ext_raise(RC_ERR_INVALID);
+    PyObject *line;
+    while ((line = PyIter_Next(lines)) && add_if_plain(&table, line) > 0)
+        Py_DECREF(line);
+    Py_XDECREF(table.shape);
+    if (!PyErr_Occurred())
+        return line ? line : PyUnicode_FromString("");
+    Py_XDECREF(line);
+    return NULL;
 }
 
 static PyObject *cells_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
@@ -141,7 +247,11 @@ static void cells_dealloc(PyObject *self)
     Py_TYPE(self)->tp_free(self);
 }
 
-static PyMethodDef cells_methods[] = {{"row", cells_row, METH_VARARGS, NULL}, {0}};
+static PyMethodDef cells_methods[] = {
+    {"row", cells_row, METH_VARARGS, NULL},
+    {"add_plain_rows", cells_add_plain_rows, METH_VARARGS, NULL},
+    {0},
+};
 
 static PyMemberDef cells_members[] = {
     {"saw_point", T_BOOL, offsetof(cells_object, saw_point), READONLY, NULL},
@@ -178,9 +288,9 @@ static PyObject *unmark_json(PyObject *module, PyObject *value)
     PyObject *name;
     PyObject *item;
     for (Py_ssize_t at = 0; PyDict_Check(value) && PyDict_Next(value, &at, &name, &item);) {
-        item = unmark_json(module, item);
-        bool failed = !item || PyDict_SetItem(value, name, item) < 0;
-        Py_XDECREF(item);
+        PyObject *unmarked = unmark_json(module, item);
+        bool failed = !unmarked || (unmarked != item && PyDict_SetItem(value, name, unmarked) < 0);
+        Py_XDECREF(unmarked);
         if (failed)
             return NULL;
     }
