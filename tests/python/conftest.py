@@ -10,7 +10,7 @@ import pytest
 
 from harness import Kernel
 
-pytest.register_assert_rewrite("framework_checks")
+pytest.register_assert_rewrite("framework_checks", "inner_pytest", "ram_checks")
 
 # A shell starts a background job with these ignored, and the tests' children would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -45,6 +45,12 @@ def pytest_runtest_makereport(item, call):
         report.outcome = "skipped"
         report.longrepr = str(item.path), item.location[1] + 1, "PyTorch is not installed"
     return report
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,6 @@
 """What is asked of every framework. Each check reads memory from outside the kernel."""
 
-import pytest
-
-from harness import MIB
-from test_ram_comes_back import assert_comes_back as _assert_comes_back
-from test_top import assert_true_to_deletion, freed_by, rows
-
-__all__ = ["assert_true_to_deletion"]
+import ram_checks
 
 
 def fresh(kernel, imports):
@@ -18,16 +12,7 @@ def fresh(kernel, imports):
 def assert_comes_back(kernel, *cells):
     """The second time: code that was loaded, and an allocator's own tables, stay."""
     kernel.cells("%reclaim begin", *cells, "%reclaim end")
-    _assert_comes_back(kernel, lambda: kernel.cells(*cells), imports="pass")
-
-
-def assert_shared(kernel, cell):
-    """`cell` binds a and b, which hold the same memory."""
-    kernel.run(cell)
-    claimed = rows(kernel)
-    assert claimed.get("a", 0) < MIB and claimed.get("b", 0) < MIB
-    assert freed_by(kernel, "del a") < 5 * MIB
-    assert claimed["a + b"] == pytest.approx(freed_by(kernel, "del b"), rel=0.05)
+    ram_checks.assert_comes_back(kernel, lambda: kernel.cells(*cells))
 
 
 def judge(kernel, code):

@@ -21,11 +21,6 @@ PYTHON = {"RECLAIM_PYTHON": sys.executable}
 pytestmark = pytest.mark.usefixtures("here")
 
 
-@pytest.fixture
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def options_in(text):
     return set(re.findall(r"^  (?:-\w(?: \S+)?, )?(--[a-z]+)", text, re.M))
 

@@ -10,6 +10,8 @@ import pytest
 import reclaim
 from made_logs import command
 
+pytestmark = pytest.mark.usefixtures("here")
+
 VAST = [[[[0] * 100] * 100] * 100] * 100
 VASTER = [[VAST] * 100] * 100
 
@@ -19,11 +21,6 @@ def nested(depth):
     for _ in range(depth):
         value = [value]
     return value
-
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.parametrize(

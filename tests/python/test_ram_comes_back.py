@@ -3,6 +3,7 @@
 import IPython
 import pytest
 
+import ram_checks
 from harness import IMPORT_TORCH, MIB
 
 IPYTHON_7 = IPython.version_info < (8,)
@@ -105,16 +106,9 @@ def shared_kernel(start_kernel):
     return kernel
 
 
-def assert_comes_back(kernel, work, begin="%reclaim begin", end="%reclaim end", imports=IMPORTS):
-    kernel.cells(imports, "%reclaim")
-    start = kernel.resident()
-    kernel.run(begin)
-    work()
-    full = kernel.resident()
-    reply = kernel.run(end)
-    assert full - start > 150 * MIB
-    assert (full - kernel.resident()) / (full - start) >= 0.97, reply.text
-    assert "reclaimed" in reply.text
+def assert_comes_back(kernel, work, **cells):
+    kernel.run(IMPORTS)
+    ram_checks.assert_comes_back(kernel, work, **cells)
 
 
 @pytest.mark.sampled(2)

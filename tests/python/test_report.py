@@ -15,13 +15,10 @@ from harness import ROOT
 from made_logs import MIB, START, command, flat, leak, run_rows, sawtooth, warm_up, write
 from reclaim._command import page, pieces
 
+pytestmark = pytest.mark.usefixtures("here")
+
 EXECUTABLE = ROOT / "python/reclaim/bin/reclaim"
 RUN_COLUMNS = "scope", "rank", "pid", "name", "processes", "virtual_bytes", "limit_bytes"
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture

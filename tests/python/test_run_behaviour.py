@@ -17,11 +17,6 @@ from running import RECLAIM, is_alive, program, read_rows, reclaim, run, started
 pytestmark = pytest.mark.usefixtures("here")
 
 
-@pytest.fixture
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def shell(script, *words):
     """Runs bash, with the executable as $0."""
     return subprocess.run(

@@ -19,11 +19,6 @@ from running import RECLAIM, program, read_rows, reclaim, run
 pytestmark = pytest.mark.usefixtures("here")
 
 
-@pytest.fixture
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def peak_mib(result):
     return result.summary["host_peak_bytes"] / MIB
 

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import IMPORT_TORCH, MIB, SHOWS_SAVED_TENSORS
+from ram_checks import assert_shared, assert_true_to_deletion, freed_by, rows
 
 BIG = "np.ones(10_000_000)"  # 76 MiB
 IMPORTS = f"""
@@ -93,27 +94,6 @@ def kernel(kernel):
     return kernel
 
 
-def rows(kernel):
-    return kernel["{row.name: row.host for row in reclaim.top(1000)}"]
-
-
-def freed_by(kernel, cell):
-    """The libraries' caches are emptied first, but garbage is left for top() to cope with."""
-    kernel.run("reclaim.frameworks.empty_caches(); reclaim._core.trim_heap()", silent=True)
-    before = kernel.resident()
-    kernel.run(f"{cell}\ngc.collect(); reclaim.frameworks.empty_caches()", silent=True)
-    kernel.run("reclaim._core.trim_heap()", silent=True)
-    return before - kernel.resident()
-
-
-def assert_true_to_deletion(kernel, cell):
-    kernel.run(cell)
-    claimed = rows(kernel)["x"]
-    freed = freed_by(kernel, "del x")
-    assert freed > 50 * MIB
-    assert claimed == pytest.approx(freed, rel=0.05)
-
-
 @pytest.mark.sampled(4)
 @pytest.mark.parametrize("case", CASES)
 def test_case(kernel, case):
@@ -143,11 +123,7 @@ def test_small_objects(start_kernel, case):
     ],
 )
 def test_one_buffer_under_two_names(kernel, cell):
-    kernel.run(cell)
-    found = rows(kernel)
-    assert found.get("a", 0) < MIB and found.get("b", 0) < MIB
-    assert freed_by(kernel, "del a") < 2 * MIB
-    assert found["a + b"] == pytest.approx(freed_by(kernel, "del b"), rel=0.05)
+    assert_shared(kernel, cell, noise_mib=2)
 
 
 def test_hidden_holders(kernel):

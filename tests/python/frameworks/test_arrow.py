@@ -1,6 +1,7 @@
 import pytest
 
 import framework_checks as check
+from ram_checks import assert_true_to_deletion
 
 pytestmark = pytest.mark.frameworks
 
@@ -26,7 +27,7 @@ def kernel(shared_kernel):
 
 @pytest.mark.parametrize("case", CASES)
 def test_top(kernel, case):
-    check.assert_true_to_deletion(kernel, CASES[case])
+    assert_true_to_deletion(kernel, CASES[case])
 
 
 @pytest.mark.parametrize("pool", ["jemalloc", "mimalloc", "system"])

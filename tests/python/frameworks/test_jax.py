@@ -2,7 +2,7 @@ import pytest
 
 import framework_checks as check
 from harness import MIB, python
-from test_top import rows
+from ram_checks import assert_shared, assert_true_to_deletion, rows
 
 pytestmark = pytest.mark.frameworks
 
@@ -56,11 +56,11 @@ def kernel(shared_kernel):
 
 @pytest.mark.parametrize("case", CASES)
 def test_top(kernel, case):
-    check.assert_true_to_deletion(kernel, CASES[case])
+    assert_true_to_deletion(kernel, CASES[case])
 
 
 def test_numpy_and_its_array(kernel):
-    check.assert_shared(kernel, f"a = {BIG}\nb = np.asarray(a)")
+    assert_shared(kernel, f"a = {BIG}\nb = np.asarray(a)")
 
 
 def test_why(kernel):

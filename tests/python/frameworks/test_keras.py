@@ -2,6 +2,7 @@ import pytest
 
 import framework_checks as check
 from harness import python
+from ram_checks import assert_true_to_deletion
 
 pytestmark = pytest.mark.frameworks
 
@@ -32,7 +33,7 @@ def kernel(shared_kernel):
 
 
 def test_top_names_a_trained_model(kernel):
-    check.assert_true_to_deletion(kernel, "x = train(make(4500))")
+    assert_true_to_deletion(kernel, "x = train(make(4500))")
 
 
 def test_it_comes_back(kernel):

@@ -6,7 +6,7 @@ import pytest
 
 import framework_checks as check
 from harness import MIB, python
-from test_top import rows
+from ram_checks import assert_shared, assert_true_to_deletion, rows
 
 pytestmark = pytest.mark.frameworks
 
@@ -39,11 +39,11 @@ def kernel(shared_kernel):
 
 @pytest.mark.parametrize("case", CASES)
 def test_top(kernel, case):
-    check.assert_true_to_deletion(kernel, CASES[case])
+    assert_true_to_deletion(kernel, CASES[case])
 
 
 def test_frames_that_share_columns(kernel):
-    check.assert_shared(kernel, f"a = {FRAME}\nb = a.select('m', 'n').tail(5)")
+    assert_shared(kernel, f"a = {FRAME}\nb = a.select('m', 'n').tail(5)")
 
 
 @pytest.mark.parametrize("case", ["a frame", "strings", "lists and structs"])

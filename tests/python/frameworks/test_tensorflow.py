@@ -2,6 +2,7 @@ import pytest
 
 import framework_checks as check
 from harness import MIB, python
+from ram_checks import assert_shared, assert_true_to_deletion
 
 pytestmark = pytest.mark.frameworks
 
@@ -54,7 +55,7 @@ def kernel(shared_kernel):
 
 @pytest.mark.parametrize("case", CASES)
 def test_top(either, case):
-    check.assert_true_to_deletion(check.fresh(either, "import tensorflow as tf"), CASES[case])
+    assert_true_to_deletion(check.fresh(either, "import tensorflow as tf"), CASES[case])
 
 
 @pytest.mark.parametrize(
@@ -96,7 +97,7 @@ def test_a_variable_and_the_tensor_that_it_was_made_from(start_kernel):
     """Without the pool: one that has grown in many steps keeps much of what is deleted."""
     kernel = start_kernel({**QUIET, "TF_ENABLE_ONEDNN_OPTS": "0"})
     check.fresh(kernel, "import tensorflow as tf")
-    check.assert_shared(kernel, f"a = {BIG}\nb = tf.Variable(a)")
+    assert_shared(kernel, f"a = {BIG}\nb = tf.Variable(a)")
 
 
 def test_looking_copies_no_embedding_and_is_on_no_tape(kernel):

@@ -9,10 +9,7 @@ from machines import CUDA, holding, simulated
 from harness import MIB
 from running import Island, program, reclaim, run
 
-
-@pytest.fixture(autouse=True)
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("here")
 
 
 @pytest.fixture

@@ -24,15 +24,10 @@ from machines import (
 from harness import MIB, TIMEOUT, python
 from running import RECLAIM, program, read_rows
 
-pytestmark = simulated
+pytestmark = [simulated, pytest.mark.usefixtures("here")]
 
 STRANGER_MIB = 1230  # more than we hold, so that its figure would be credible as ours
 INSIDE = {**MACHINES, "slice under an old cuda": OLD_CUDA}
-
-
-@pytest.fixture(autouse=True)
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def output(words, env):

@@ -6,6 +6,7 @@ import pytest
 
 import framework_checks as check
 from harness import MIB, ROOT, python
+from ram_checks import assert_true_to_deletion
 
 pytestmark = pytest.mark.frameworks
 
@@ -103,7 +104,7 @@ def test_it_comes_back(kernel, two_devices, cell, ordinal):
     ],
 )
 def test_pinned_memory_counts_as_it_was_rounded_up(kernel, cell):
-    check.assert_true_to_deletion(kernel, cell)
+    assert_true_to_deletion(kernel, cell)
     check.assert_comes_back(kernel, cell)
 
 

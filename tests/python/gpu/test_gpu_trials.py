@@ -5,7 +5,7 @@ import os
 import pytest
 
 from harness import MIB
-from test_pytest_plugin import assert_as_named, run, saved
+from inner_pytest import assert_as_named, run, saved
 
 
 def test_twenty_trials_that_each_take_55_percent_of_the_device(kernel):
