@@ -1,6 +1,7 @@
 """What leaving the tool on costs: one real kernel for each tool, each with an experiment open."""
 
 import contextlib
+import random
 import statistics
 import tempfile
 import time
@@ -22,6 +23,7 @@ TOOLS = {
         "from ipyexperiments import IPyExperimentsCPU\nexp = IPyExperimentsCPU()",
     ),
 }
+MOST_SECONDS = 15  # for one tool in one row
 
 SETUP = """
 import time, torch
@@ -59,13 +61,17 @@ def round_trip(kernel):
 
 
 def ratios(kernels, measure, rounds):
-    """Takes turns, so that a slow moment of the machine hits all alike."""
+    """Takes turns in random order, so that a slow moment of the machine hits all alike.
+
+    A tool that has used up its time sits out the remaining rounds.
+    """
     times = {tool: [] for tool in kernels}
     for _ in range(rounds):
-        for tool, kernel in kernels.items():
-            times[tool].append(measure(kernel))
+        for tool in random.sample(list(kernels), len(kernels)):
+            if tool == "no tool" or len(times[tool]) < 3 or sum(times[tool]) < MOST_SECONDS:
+                times[tool].append(measure(kernels[tool]))
     base = times.pop("no tool")
-    paired = ([t / b for t, b in zip(own, base, strict=True)] for own in times.values())
+    paired = ([t / b for t, b in zip(own, base, strict=False)] for own in times.values())
     return [f"{statistics.median(base) * 1e3:.1f} ms"] + [
         f"{statistics.median(own):.2f}" for own in paired
     ]

@@ -28,6 +28,7 @@ _MOST_PATH_CHARACTERS = 100
 _KEPT_SECONDS = 30 * 24 * 3600  # for a record that no kernel in its folder has come for
 _NEAR = 0.9
 _NO_FIGURES = b"{}".ljust(_core.RECORD_BYTES - 1) + b"\n"
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def _where() -> dict[str, str]:
@@ -43,6 +44,7 @@ class Record:
         self._fd, self._pid = -1, os.getpid()
         with contextlib.suppress(OSError):
             self._where = _where()
+            self._idle = self._line(None, "")
             self._fd, self._path = tempfile.mkstemp(".record", "kernel-", places.state_folder())
             try:
                 _core.claim_file(self._fd, True)
@@ -55,8 +57,11 @@ class Record:
             atexit.register(self.close)
 
     def set_cell(self, number: int | None, source: str) -> None:
-        if self._fd < 0:
-            return
+        if self._fd >= 0:
+            line = self._idle if number is None else self._line(number, source)
+            _core.overwrite_file(self._fd, _core.RECORD_BYTES, line)
+
+    def _line(self, number: int | None, source: str) -> bytes:
         lines = [line.strip() for line in source[:4096].splitlines() if line.strip()]
         code = next((line for line in lines if not line.startswith("#")), "")[:_MOST_CHARACTERS]
         fields = {
@@ -66,8 +71,7 @@ class Record:
             "began": time.time(),
             **self._where,
         }
-        text = json.dumps(fields, ensure_ascii=False).encode(errors="replace")
-        _core.overwrite_file(self._fd, _core.RECORD_BYTES, text.ljust(_CELL_BYTES - 1) + b"\n")
+        return _as_json(fields).encode(errors="replace").ljust(_CELL_BYTES - 1) + b"\n"
 
     def close(self) -> None:
         if self._fd >= 0 and self._pid == os.getpid():

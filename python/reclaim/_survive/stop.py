@@ -59,8 +59,9 @@ def listen(wanted: bool) -> bool:
     if threading.current_thread() is threading.main_thread() and wanted != (current is _answer):
         if wanted:
             _progress.older_handler = current or signal.SIG_DFL
-        signal.signal(_core.NUDGE_SIGNAL, _answer if wanted else _progress.older_handler)
-    return signal.getsignal(_core.NUDGE_SIGNAL) is _answer
+        current = _answer if wanted else _progress.older_handler
+        signal.signal(_core.NUDGE_SIGNAL, current)
+    return current is _answer
 
 
 def start_afresh() -> str | None:

@@ -82,14 +82,15 @@ def describe(value: Any) -> tuple[Any, ...]:
     """What differs once a tensor, an optimizer or a DataFrame has been changed in place."""
     core = sys.modules.get("torch._C")
     try:
+        if core and issubclass(type(value), core.TensorBase):
+            with core.DisableTorchFunction():
+                return tuple(_torch_changes().of_tensor(core, value))
         for kind in type(value).__mro__:
             if describer := _DESCRIBERS.get(str(kind.__module__).partition(".")[0]):
                 return describer(value)
-        is_tensor = core and issubclass(type(value), core.TensorBase)
-        if not core or (not is_tensor and "_mgr" in _core.instance_dict(value)):
+        if not core or "_mgr" in _core.instance_dict(value):
             return _frame(value)
         with core.DisableTorchFunction():
-            changes = _torch_changes()
-            return tuple((changes.of_tensor if is_tensor else changes.of_optimizer)(core, value))
+            return tuple(_torch_changes().of_optimizer(core, value))
     except (AttributeError, KeyError, RuntimeError, TypeError):  # then only its identity is known
         return ()
