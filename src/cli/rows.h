@@ -1,4 +1,4 @@
-/* The log that `run` and `watch` write. docs/command.md gives its columns. */
+/* The log that `run` and `watch` write. docs/formats.md gives its columns. */
 #ifndef RC_CLI_ROWS_H
 #define RC_CLI_ROWS_H
 

@@ -1,4 +1,4 @@
-/* The summary as a JSON file. docs/command.md gives its fields. */
+/* The summary as a JSON file. docs/formats.md gives its fields. */
 #include "cli/run.h"
 #include "cli/say.h"
 #include "log/rank.h"

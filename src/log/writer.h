@@ -1,5 +1,5 @@
 /* Writes rows of named values to a CSV or JSON Lines file. It measures nothing, starts no thread,
- * and holds no file open between calls. docs/logs.md gives the format.
+ * and holds no file open between calls. docs/formats.md gives the format.
  *
  * Threads may share a writer, a fork's child may go on using it, and any number of writers in any
  * processes may share a file: they take turns, so that it stays one table. */

@@ -2,7 +2,7 @@
  *
  * A checkpoint is one stream of bytes, cut into chunks. Each chunk is a file named by its digest,
  * so equal chunks are stored once, and an index lists them. A file gets its name only once it is
- * whole and on the disk, and the index comes last. docs/checkpoints.md has the format. */
+ * whole and on the disk, and the index comes last. docs/formats.md has the format. */
 #ifndef RC_STORE_STORE_H
 #define RC_STORE_STORE_H
 

@@ -247,8 +247,6 @@ def test_a_script_saves_and_restores_its_globals(tmp_path):
 
 
 def test_the_manuals_example_runs(kernel):
-    for code in re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/checkpoints.md").read_text(), re.S
-    ):
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/going-back.md").read_text(), re.S):
         kernel.run(textwrap.dedent(code))
     assert kernel["weights.tolist()"] == [1, 1, 1]

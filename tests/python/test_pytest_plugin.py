@@ -291,7 +291,7 @@ def test_a_damaged_baseline_names_the_cause(tmp_path, change, cause):
 
 @pytest.mark.slow
 def test_the_manuals_example(tmp_path):
-    manual = (ROOT / "docs/testing.md").read_text()
+    manual = (ROOT / "docs/testing.md").read_text() + (ROOT / "docs/formats.md").read_text()
     source, sample = re.findall(r"```(?:python|json)\n(.*?)```", manual, re.S)
     (tmp_path / "base.json").write_text(sample)
     assert_as_named(run(tmp_path, "--reclaim-baseline=base.json", source=source), 3)

@@ -291,5 +291,5 @@ def test_formats_of_the_first_release_are_still_written():
     after = read_rows("old.csv")
     assert after[: len(before)] == before and list(after[-1]) == list(before[0])
     assert len(after) > len(before) and reclaim("report", "old.csv").returncode == 0
-    manual = (ROOT / "docs/command.md").read_text()
+    manual = (ROOT / "docs/formats.md").read_text()
     assert [name for name in [*result.summary, *after[0]] if f"`{name}`" not in manual] == []

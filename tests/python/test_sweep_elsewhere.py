@@ -155,7 +155,7 @@ def examples(page):
 
 @pytest.mark.libraries
 def test_the_manuals_examples(tmp_path):
-    first, dask, optuna = examples("sweeps.md")
+    first, dask, optuna = examples("logs.md")[-3:]
     checks = "assert [t.outcome for t in trials] == ['ok'] * 4\n"
     done = "assert len(study.trials) == 8 and study.best_value < 1\n"
     python(first + checks + dask + checks + optuna + done, cwd=tmp_path)

@@ -1,1 +1,1 @@
-"""Saving a namespace to disk, and restoring it. docs/checkpoints.md has the format."""
+"""Saving a namespace to disk, and restoring it. docs/formats.md has the format."""

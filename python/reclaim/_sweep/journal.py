@@ -1,6 +1,6 @@
 """A sweep's log: a row for each trial, from which a later call learns what is done.
 
-docs/sweeps.md describes the columns.
+docs/formats.md describes the columns.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Tests' peaks, and the file that they are kept in. docs/testing.md describes the format."""
+"""Tests' peaks, and the file that they are kept in. docs/formats.md describes the format."""
 
 from __future__ import annotations
 
