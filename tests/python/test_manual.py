@@ -1,15 +1,19 @@
 """The README and the manual: their links lead somewhere, and their examples run."""
 
 import inspect
+import os
 import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 import reclaim
-from harness import ROOT
-
-README = ROOT / "README.md"
-PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+from harness import ROOT, TIMEOUT
+from manual import PAGES, README, assert_shows, examples, sections
+from running import RECLAIM
 
 # These sections' examples need a set-up that the tests of their subject have, and run there.
 ELSEWHERE = {
@@ -42,31 +46,38 @@ NEEDS_LIBRARIES = {"logs.md#callbacks": LIGHTNING}
 AFTERWARDS = {
     "README.md#reclaim": "total > 0 and 'data' not in globals()",
     "README.md#outside-a-notebook": "m.host.peak > 190e6 > m.host.delta",
-    "reference.md#experiments": "report.kept == ['score'] and report.params == {'bs': 64}",
+    "experiments.md#experiments": "report.kept == ['score'] and report.params == {'bs': 64}",
     "logs.md#callbacks": "[row['epoch'] for row in reclaim.read('train.csv')] == [0, 1]",
     "logs.md#sweeps": "[trial.outcome for trial in trials] == ['ok'] * 4",
 }
 
 
-def sections(page):
-    """Each heading's anchor, with the Python and notebook examples under it."""
-    found = {}
-    for match in re.finditer(r"^```(\w*)\n(.*?)^```|^#+ ([^\n]*)", page.read_text(), re.M | re.S):
-        language, code, heading = match.groups()
-        if heading:
-            anchor = re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
-            assert anchor not in found, f"{page.name} has two headings for #{anchor}"
-            found[anchor] = []
-        elif language in ("python", "ipython"):
-            found[anchor].append(code)
-    return found
+EXAMPLES, SCRIPTS = examples("python", "ipython"), examples("sh")
 
+SCRIPTS_ELSEWHERE = {
+    "README.md#reclaim": "test_install.py",
+    "command.md#the-reclaim-command": "test_command_help.py",
+    "c.md#installing-and-linking": "the slow test below",
+    "c.md#fortran": "the slow test below",
+}
 
-EXAMPLES = {
-    f"{page.name}#{anchor}": blocks
-    for page in PAGES
-    for anchor, blocks in sections(page).items()
-    if blocks
+# What a reader's folder would hold. Real MPI runs in test_report.py.
+OWN_FILES = {
+    "train.py": "b'x' * 200_000_000",
+    "solver": "#!/bin/sh\nsleep 0.3",
+    "mpirun": """#!/bin/sh
+        ranks=2; if [ "$1" = -n ]; then ranks=$2; shift 2; fi
+        for rank in $(seq 0 $((ranks - 1))); do OMPI_COMM_WORLD_RANK=$rank "$@" & done; wait""",
+    "test_model.py": "def test_fits(): pass",
+}
+
+# The commands that run before a section's own, and a file that those must leave.
+AROUND_SCRIPTS = {
+    "README.md#outside-a-notebook": ("", "job.html"),
+    "symptoms.md#is-my-job-leaking": ("", "job.html"),
+    "command.md#run": ("", "job2.csv"),
+    "command.md#compare": ("reclaim run --summary old.json python train.py", "new.json"),
+    "testing.md#baselines": ("", "memory.json"),
 }
 
 
@@ -81,14 +92,58 @@ EXAMPLES = {
 def test_the_examples_run(kernel, section):
     kernel.run(NEEDS_LIBRARIES.get(section, "def train(): return 0.5"))
     for block in EXAMPLES[section]:
-        for cell in re.findall(r"^In \[\d+\]: (.*)", block, re.M) or [block]:
-            kernel.run(cell)
+        session = re.findall(r"^In \[\d+\]: (.*)((?:\n .*)*)", block, re.M)
+        for cell, sample in session or [(block, "")]:
+            assert_shows(kernel.run(cell).text, sample)
     assert kernel[AFTERWARDS.get(section, "True")]
+
+
+@pytest.mark.parametrize("section", AROUND_SCRIPTS)
+def test_the_shell_commands_run(tmp_path, section):
+    for name, text in OWN_FILES.items():
+        (tmp_path / name).write_text(text + "\n")
+        (tmp_path / name).chmod(0o755)
+    folders = tmp_path, Path(RECLAIM).parent, Path(sys.executable).parent, os.environ["PATH"]
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    env["PATH"] = os.pathsep.join(map(str, folders))
+    env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "reclaim.pytest_plugin"}
+    before, made = AROUND_SCRIPTS[section]
+    script = "\n".join([before, *SCRIPTS[section]])
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=env, check=True, timeout=TIMEOUT)
+    assert (tmp_path / made).exists()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("gfortran"), reason="needs gfortran")
+def test_the_c_library_installs_and_links_as_told(tmp_path):
+    for part in "CMakeLists.txt", "cmake", "include", "python", "src":
+        (tmp_path / part).symlink_to(ROOT / part)
+    shutil.copy(ROOT / "examples/fortran/simulate.f90", tmp_path / "solver.f90")
+    script = [
+        *SCRIPTS["c.md#installing-and-linking"],
+        'export PKG_CONFIG_PATH="$(dirname "$(find ~/.local -name reclaim.pc)")"',
+        *SCRIPTS["c.md#fortran"],
+        'LD_LIBRARY_PATH="$PKG_CONFIG_PATH/.." ./a.out',
+    ]
+    env = {**os.environ, "HOME": str(tmp_path)}
+    subprocess.run(["sh", "-ec", "\n".join(script)], cwd=tmp_path, env=env, check=True)
+    assert reclaim.read(tmp_path / "simulate.csv")
+
+
+def test_the_make_targets_exist():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    named = set(re.findall(r"(?:`|^)make ([a-z-]+)", "\n".join(code_in(text)), re.M))
+    assert named and named <= set(re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.M))
+
+
+def code_in(text):
+    return re.findall(r"```.*?```|`[^`]+`", text, re.S)
 
 
 def test_the_tables_above_name_examples_that_exist():
     known = {*EXAMPLES, *(section.partition("#")[0] for section in EXAMPLES)}
     assert {*ELSEWHERE, *NEEDS_LIBRARIES, *AFTERWARDS} <= known
+    assert {*AROUND_SCRIPTS, *SCRIPTS_ELSEWHERE} == SCRIPTS.keys()
     for section, test in ELSEWHERE.items():
         assert section.partition("#")[0] in (ROOT / "tests/python" / test).read_text(), section
 
@@ -125,11 +180,57 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in table] == []
 
 
-def test_the_reference_has_every_function_magic_and_variable():
+def test_the_architecture_lists_every_folder():
+    tree = sections(ROOT / "docs/architecture.md")["architecture"][0][1]
+    folders = [path for top in ("src", "tests") for path in (ROOT / top).glob("[a-z]*/")]
+    assert folders and [path for path in folders if f" {path.name}/" not in tree] == []
+
+
+def spelled(name, function):
+    """As the reference writes a call: the names of its arguments."""
+    arguments = inspect.signature(function).parameters.values()
+    bare = [str(each.replace(default=each.empty, annotation=each.empty)) for each in arguments]
+    return f"{name}({', '.join(word for word in bare if word != 'self')})`"
+
+
+def python_names():
+    for name in reclaim.__all__:
+        value = getattr(reclaim, name)
+        if value in (reclaim.Experiment, reclaim.Log):
+            methods = inspect.getmembers(value, inspect.isfunction)
+            yield from (spelled(f"`.{key}", each) for key, each in methods if key[0] != "_")
+        elif not inspect.isfunction(value):
+            yield f"`{name}`"
+            continue
+        yield spelled(f"`{name}", value)
+    yield from (f".{name}`" for name in reclaim.callbacks.__all__)
+
+
+def magics():
     from reclaim.notebook.magics import COMMANDS
 
-    page = (ROOT / "docs/reference.md").read_text()
-    functions = [name for name in reclaim.__all__ if inspect.isfunction(getattr(reclaim, name))]
-    variables = set(re.findall(r'"(RECLAIM_\w+)"', sources()))
-    wanted = [f"`{name}()`" for name in functions] + [f"{name}`" for name in COMMANDS]
-    assert variables and [word for word in [*wanted, *variables] if word not in page] == []
+    for name, command in COMMANDS.items():
+        yield f"{name} {command.arguments}".strip().replace("|", "\\|") + "`"
+
+
+def commands():
+    source = (ROOT / "src/cli/commands.c").read_text()
+    yield from (f"| `{name}" for name in re.findall(r'\.name = "(\w+)"', source))
+    yield from (f"`--{name}" for name in re.findall(r'\{"([a-z-]+)", ', source))
+
+
+def pytest_words():
+    source = (ROOT / "python/reclaim/pytest_plugin.py").read_text()
+    yield from re.findall(r'"(--[a-z-]+)"', source)
+    yield from re.findall(r'^    "(\w+)": "\(', source, re.M)
+
+
+def variables():
+    yield from re.findall(r'"(RECLAIM_\w+)"', sources())
+    yield from re.findall(r'"([A-Z_]+)"', (ROOT / "src/log/rank.c").read_text())
+
+
+@pytest.mark.parametrize("listing", [python_names, magics, commands, pytest_words, variables])
+def test_the_reference_is_complete(listing):
+    page, wanted = (ROOT / "docs/reference.md").read_text(), list(listing())
+    assert len(wanted) > 4 and [words for words in wanted if words not in page] == []

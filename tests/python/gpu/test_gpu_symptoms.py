@@ -1,10 +1,9 @@
 """The manual's first page, typed as it stands."""
 
-import re
-
 import pytest
 
 from harness import ROOT
+from manual import assert_shows, sections
 
 MODEL = """
 model, batch = mlp(), torch.ones(64, 1024, device="cuda")
@@ -18,19 +17,12 @@ def step(batch_size):
 
 @pytest.mark.slow
 def test_each_symptom_gets_its_answer(kernel):
-    page = (ROOT / "docs/symptoms.md").read_text()
     kernel.run(MODEL)
-    cells = re.findall(r"```ipython\n(.*?)```", page, re.S)
-    shown = "\n".join(kernel.run(cell, fails="# raises" in cell).text for cell in cells)
-    answers = [
-        "GPU 0 ran out of memory",
-        "reclaimed",
-        " fits",
-        "`frames` holds",
-        "nvidia-smi",
-        "is held by",
-        "trial ended",
-        "losses",
-        ".item()",
-    ]
-    assert re.search(".*".join(map(re.escape, answers)), shown, re.S), shown
+    shown = []
+    for blocks in sections(ROOT / "docs/symptoms.md").values():
+        for language, text in blocks:
+            if language == "ipython":
+                shown.append(kernel.run(text, fails="# raises" in text).text)
+            elif language == "text":
+                assert_shows(shown[-1], text.replace("Simulated GPU", ""))
+    assert_shows("\n".join(shown), "reclaimed fits, saved checkpoint, trial ended")
