@@ -10,7 +10,7 @@ model, batch = mlp(), torch.ones(64, 1024, device="cuda")
 optimizer = torch.optim.SGD(model.parameters(), 0.1)
 def step(batch_size):
     optimizer.zero_grad()
-    model(torch.empty(batch_size, 1024, device="cuda")).sum().backward()
+    model(torch.empty(batch_size, 80, 1024, device="cuda")).sum().backward()
     optimizer.step()
 """
 
