@@ -7,6 +7,7 @@
 #define RC_KIB ((uint64_t)1 << 10)
 #define RC_MIB ((uint64_t)1 << 20)
 #define RC_GIB ((uint64_t)1 << 30)
+#define RC_NS_PER_SECOND 1000000000
 #define RC_COUNT(array) (sizeof(array) / sizeof *(array))
 #define RC_UNKNOWN ((rc_reading){0, false})
 

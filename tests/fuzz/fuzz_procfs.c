@@ -43,12 +43,10 @@ static void check_name(const uint8_t *data, size_t size)
     rc_buffer text = {0};
     rc_buffer_printf(&text, "1 (%.*s" AFTER_NAME, (int)rc_min(size, 64), size ? (char *)data : "");
     fuzz_serve_one("/stat", text.data, text.length);
-    rc_procfs_stat brief;
     rc_process_state state;
-    require(rc_procfs_parse_stat(text.data, &brief) == RC_OK);
-    require(brief.parent == 7 && brief.resident_pages == 13 && !brief.dead);
     require(rc_os_process_look(getpid(), &state) == RC_OK);
     require(state.parent == 7 && state.start_ticks == 99 && state.faults == 13 && state.forked);
+    require(state.rough_resident_bytes == 13 * rc_os_page_bytes() && !state.ended);
     rc_buffer_free(&text);
 }
 

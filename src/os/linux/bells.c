@@ -1,5 +1,6 @@
 /* The naps of the library's threads, which another thread can cut short. */
 #include "os/linux/process_files.h"
+#include "os/linux/stat.h"
 #include "os/posix/clock.h"
 #include "os/posix/system.h"
 
@@ -11,7 +12,7 @@
 /* Every copy of the library in a process gives its threads this name. */
 #define THREAD_NAME "reclaim-thread"
 
-enum { LOOK_AROUND_NS = 250000000, STAT_BYTES = 1200, NAME_TO_THREADS = 18 };
+enum { LOOK_AROUND_NS = 250000000 };
 
 const clockid_t rc_system_steady_clock = CLOCK_MONOTONIC;
 
@@ -42,30 +43,26 @@ static void make_bells(void)
         sem_init(&bells[i], 0, 0);
 }
 
-static bool has_ended(const char *stat)
-{
-    rc_procfs_stat parsed;
-    return rc_procfs_parse_stat(stat, &parsed) == RC_OK && parsed.dead;
-}
-
 static rc_status find_programs_thread(const char *id, void *context)
 {
     rc_buffer *text = context;
+    rc_stat thread;
     /* One that has only just ended may have started another, which is not listed. */
     bool found = rc_procfs_read(text, "/proc/self/task/%s/stat", id) != RC_OK ||
-                 !(has_ended(text->data) || strstr(text->data, " (" THREAD_NAME ") "));
+                 rc_stat_parse(text->data, &thread) != RC_OK ||
+                 !(thread.thread_ended || strcmp(thread.state.name, THREAD_NAME) == 0);
     return found ? RC_ERR_STOPPED : RC_OK;
 }
 
 static bool is_left_alone(void)
 {
-    char stat[STAT_BYTES];
-    if (rc_process_read(rc_os_pid(), "stat", NULL, stat, sizeof stat) != RC_OK || !has_ended(stat))
+    char line[RC_STAT_BYTES];
+    rc_stat first;
+    if (rc_process_read(rc_os_pid(), "stat", NULL, line, sizeof line) != RC_OK ||
+        rc_stat_parse(line, &first) != RC_OK || !first.thread_ended)
         return false;
     /* Counting is enough with one copy of the library. gVisor lists no threads by now. */
-    rc_reading threads =
-        rc_procfs_number(rc_procfs_skip_words(strrchr(stat, ')'), NAME_TO_THREADS));
-    if (threads.valid && threads.value == own_threads + 1)
+    if (first.threads == own_threads + 1)
         return true;
     rc_buffer text = {0};
     bool alone = rc_os_folder_list("/proc/self/task", find_programs_thread, &text) == RC_OK;

@@ -1,39 +1,41 @@
 /* A process's descendants, and the RAM that they add to its own. */
 #include "os/guard.h"
-#include "os/linux/procfs.h"
+#include "os/linux/process_files.h"
+#include "os/linux/stat.h"
 #include "os/os.h"
-#include "os/processes.h"
-
-#include <dirent.h>
-#include <errno.h>
-#include <stdlib.h>
 
 /* smaps_rollup was measured at 19 ms for 2 GiB. */
 enum { WALK_NS_PER_MIB = 10000 };
 
 typedef struct {
     int64_t pid;
-    rc_procfs_stat stat;
+    int64_t parent;
+    bool ended;
+    uint64_t resident_bytes;
     size_t program;         /* the place in the family of the one that started its program */
     uint64_t largest_bytes; /* of that program's processes */
 } process;
 
-static rc_status list_processes(const char *root, rc_buffer *text, rc_buffer *processes)
+static rc_status list_processes(const char *root, rc_buffer *text, rc_array *processes)
 {
     uint64_t shortages = rc_shortages();
-    rc_buffer_printf(text, "%s/proc", root);
-    DIR *folder = text->failed ? NULL : opendir(text->data);
-    if (!folder)
-        return rc_status_from_errno(errno);
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        process found = {.pid = strtol(entry->d_name, NULL, 10)};
-        if (found.pid > 0 && /* one that has just ended is simply not listed */
-            rc_procfs_read(text, "%s/proc/%s/stat", root, entry->d_name) == RC_OK &&
-            rc_procfs_parse_stat(text->data, &found.stat) == RC_OK)
-            rc_buffer_append(processes, &found, sizeof found);
+    rc_array pids = {0};
+    rc_status status = rc_process_list(root, &pids);
+    for (size_t i = 0; i < pids.count && status == RC_OK; i++) {
+        long long pid = ((const int64_t *)pids.items)[i];
+        rc_stat stat;
+        if (rc_procfs_read(text, "%s/proc/%lld/stat", root, pid) != RC_OK ||
+            rc_stat_parse(text->data, &stat) != RC_OK)
+            continue; /* it has just ended */
+        process *added = rc_array_push(processes, sizeof *added);
+        if (added)
+            *added = (process){.pid = pid,
+                               .parent = stat.state.parent,
+                               .ended = stat.thread_ended,
+                               .resident_bytes = stat.state.rough_resident_bytes};
     }
-    closedir(folder);
-    return rc_shortages() == shortages ? RC_OK : RC_ERR_NOMEM;
+    rc_array_free(&pids);
+    return rc_shortages() == shortages ? status : RC_ERR_NOMEM;
 }
 
 static void swap(process *a, process *b)
@@ -52,7 +54,7 @@ static size_t gather_family(process *all, size_t count, int64_t pid)
             swap(&all[family++], &all[i]);
     for (size_t parent = 0; parent < family; parent++)
         for (size_t i = family; i < count; i++)
-            if (all[i].stat.parent == all[parent].pid)
+            if (all[i].parent == all[parent].pid)
                 swap(&all[family++], &all[i]);
     return family;
 }
@@ -65,7 +67,7 @@ static rc_reading own_bytes(const char *root, const process *family, size_t coun
     for (size_t i = 0; i < count; i++) {
         rc_status status =
             rc_procfs_read(text, "%s/proc/%lld/smaps_rollup", root, (long long)family[i].pid);
-        if (i > 0 && (status == RC_ERR_GONE || family[i].stat.dead))
+        if (i > 0 && (status == RC_ERR_GONE || family[i].ended))
             continue;
         rc_reading anonymous = rc_procfs_field(rc_buffer_text(text), "Pss_Anon");
         rc_reading shared = rc_procfs_field(rc_buffer_text(text), "Pss_Shmem");
@@ -101,7 +103,7 @@ static uint64_t least_bytes(process *family, size_t count)
         uint64_t own = anonymous_bytes(family[i].pid, &forked);
         family[i].program = i;
         for (size_t parent = 0; forked && parent < i; parent++)
-            if (family[parent].pid == family[i].stat.parent)
+            if (family[parent].pid == family[i].parent)
                 family[i].program = family[parent].program;
         uint64_t *largest_bytes = &family[family[i].program].largest_bytes;
         bytes += i > 0 ? rc_excess(own, *largest_bytes) : 0;
@@ -118,24 +120,22 @@ rc_status rc_os_read_children(const char *root, int64_t pid, uint64_t budget_ns,
         return RC_OK;
 
     out->own_bytes = RC_UNKNOWN;
-    if (!*root && !rc_procfs_has_our_ids())
-        return RC_ERR_UNSUPPORTED;
     rc_buffer text = {0};
-    rc_buffer processes = {0};
+    rc_array processes = {0};
     rc_status status = list_processes(root, &text, &processes);
     if (status != RC_OK)
         goto cleanup;
-    process *family = (process *)processes.data;
-    size_t count = family ? gather_family(family, processes.length / sizeof *family, pid) : 0;
+    process *family = processes.items;
+    size_t count = family ? gather_family(family, processes.count, pid) : 0;
     if (count == 0) {
         status = RC_ERR_GONE;
         goto cleanup;
     }
     for (size_t i = 1; i < count; i++) {
-        out->count += !family[i].stat.dead;
-        out->resident_bytes += family[i].stat.resident_pages * rc_os_page_bytes();
+        out->count += !family[i].ended;
+        out->resident_bytes += family[i].resident_bytes;
     }
-    uint64_t walked = out->resident_bytes + family[0].stat.resident_pages * rc_os_page_bytes();
+    uint64_t walked = out->resident_bytes + family[0].resident_bytes;
     if (out->count == 0) {
         out->own_bytes = rc_known(0);
     } else if (walked / RC_MIB * WALK_NS_PER_MIB <= budget_ns) {
@@ -144,7 +144,7 @@ rc_status rc_os_read_children(const char *root, int64_t pid, uint64_t budget_ns,
             out->least_bytes = least_bytes(family, count);
     }
 cleanup:
-    rc_buffer_free(&processes);
+    rc_array_free(&processes);
     rc_buffer_free(&text);
     return status;
 }

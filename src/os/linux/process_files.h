@@ -5,10 +5,10 @@
 #include "os/linux/procfs.h"
 #include "os/processes.h"
 
-/* A descriptor for reading, or -1. */
-int rc_process_open(int64_t pid, const char *name);
+/* Appends the int64_t id of each process under `root`, which is "" except in tests. */
+rc_status rc_process_list(const char *root, rc_array *pids);
 
-/* The same for a file on memory, which is not to be kept open. */
+/* A descriptor for reading a file on memory, or -1. It is not to be kept open. */
 int rc_process_open_memory(int64_t pid, const char *name);
 
 /* Reads as much as fits, in one call. `kept` is NULL, or where the descriptor stays for the next

@@ -1,6 +1,7 @@
 /* Finding processes, and their state. */
 #include "os/files.h"
 #include "os/linux/process_files.h"
+#include "os/linux/stat.h"
 #include "os/os.h"
 
 #include <errno.h>
@@ -14,35 +15,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The fields of /proc/PID/stat, numbered as in proc(5). */
-enum {
-    STATE = 3,
-    PARENT = 4,
-    FLAGS = 9,
-    MINOR_FAULTS = 10,
-    CHILDREN_MINOR_FAULTS = 11,
-    MAJOR_FAULTS = 12,
-    FIRST_TIME = 14,
-    LAST_TIME = 17,
-    THREADS = 20,
-    START = 22,
-    VIRTUAL = 23,
-    RESIDENT = 24,
-    IGNORED_SIGNALS = 33,
-    EXIT_SIGNAL = 38,
-    ENVIRONMENT_END = 51,
-    FIELDS = 52
-};
-
-enum {
-    FORKED_FLAG = 0x40, /* PF_FORKNOEXEC */
-    AUXILIARY_WORDS = 64,
-    STAT_BYTES = 1200 /* 52 fields of 20 digits, and a name */
-};
+enum { AUXILIARY_WORDS = 64 };
 
 #define FIRST_PID_NAMESPACE 0xEFFFFFFCU
 
-int rc_process_open(int64_t pid, const char *name)
+/* A descriptor for reading, or -1. */
+static int open_file(int64_t pid, const char *name)
 {
     char path[96];
     if (rc_procfs_has_our_ids()) {
@@ -58,12 +36,12 @@ int rc_process_open(int64_t pid, const char *name)
 
 int rc_process_open_memory(int64_t pid, const char *name)
 {
-    return pid == rc_os_pid() ? rc_procfs_open_own(name, O_RDONLY) : rc_process_open(pid, name);
+    return pid == rc_os_pid() ? rc_procfs_open_own(name, O_RDONLY) : open_file(pid, name);
 }
 
 rc_status rc_process_read(int64_t pid, const char *name, int *kept, char *text, size_t room)
 {
-    int fd = kept && *kept >= 0 ? *kept : rc_process_open(pid, name);
+    int fd = kept && *kept >= 0 ? *kept : open_file(pid, name);
     ssize_t count = fd < 0 ? -1 : pread(fd, text, room - 1, 0);
     int error = errno;
     if (kept && (fd == *kept || fd < sysconf(_SC_OPEN_MAX) / 2)) /* the rest are for other uses */
@@ -74,25 +52,6 @@ rc_status rc_process_read(int64_t pid, const char *name, int *kept, char *text, 
         return rc_status_from_errno(error);
     text[count] = '\0';
     return RC_OK;
-}
-
-static void fill_state(const uint64_t *fields, char letter, rc_process_state *out)
-{
-    out->parent = (int64_t)fields[PARENT];
-    out->start_ticks = fields[START];
-    /* A process lives on after its first thread, which is then shown as a zombie. */
-    out->ended = (letter == 'Z' || letter == 'X') && fields[THREADS] <= 1;
-    out->stopped = letter == 'T';
-    out->forked = fields[FLAGS] & FORKED_FLAG;
-    out->may_have_had_child =
-        fields[CHILDREN_MINOR_FAULTS] > 0 || (fields[IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1);
-    out->program = fields[ENVIRONMENT_END];
-    out->faults = fields[MINOR_FAULTS] + fields[MAJOR_FAULTS];
-    uint64_t tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
-    for (int i = FIRST_TIME; i <= LAST_TIME; i++)
-        out->cpu_ns += fields[i] * tick_ns;
-    out->virtual_bytes = fields[VIRTUAL];
-    out->rough_resident_bytes = fields[RESIDENT] * rc_os_page_bytes();
 }
 
 /* What the loader was told differs with each start of a program, as addresses are random. */
@@ -116,25 +75,18 @@ static void fill_sandboxed_state(rc_process_state *state)
 
 static rc_status read_state(int64_t pid, int *kept, rc_process_state *out)
 {
-    char text[STAT_BYTES];
+    char text[RC_STAT_BYTES];
+    rc_stat stat;
     rc_status status = rc_process_read(pid, "stat", kept, text, sizeof text);
+    if (status == RC_OK)
+        status = rc_stat_parse(text, &stat);
     if (status != RC_OK)
         return status;
-    const char *name = strchr(text, '(');
-    char *rest = strrchr(text, ')');
-    if (!name || !rest || rest < name || !rest[1] || !rest[2])
-        return RC_ERR_PARSE;
-    *out = (rc_process_state){.pid = pid};
-    memcpy(out->name, name + 1, rc_min((size_t)(rest - name) - 1, sizeof out->name - 1));
-    char letter = rest[2];
-    rest += 3;
-    uint64_t fields[FIELDS] = {0};
-    for (int i = STATE + 1; i < FIELDS && *rest == ' '; i++)
-        fields[i] = strtoull(rest, &rest, 10);
-    fill_state(fields, letter, out);
+    *out = stat.state;
+    out->pid = pid; /* the file has another, if /proc is that of another namespace */
     if (out->virtual_bytes && !out->faults && !out->forked && !out->program)
         fill_sandboxed_state(out);
-    return fields[EXIT_SIGNAL] == UINT64_MAX ? RC_ERR_GONE : RC_OK; /* -1 marks a thread */
+    return stat.is_thread ? RC_ERR_GONE : RC_OK;
 }
 
 rc_status rc_os_process_look(int64_t pid, rc_process_state *out)
@@ -192,7 +144,7 @@ static int send_signal(int folder, int64_t pid, int signal)
 rc_status rc_os_process_end(const rc_process *process, bool force)
 {
     int64_t pid = process->state.pid;
-    int folder = rc_process_open(pid, "");
+    int folder = open_file(pid, "");
     rc_status status = rc_os_process_is_there(process) ? RC_OK : RC_ERR_GONE;
     if (status == RC_OK && send_signal(folder, pid, force ? SIGKILL : SIGTERM) != 0)
         status = rc_status_from_errno(errno);
@@ -212,9 +164,20 @@ static rc_status add_pid(const char *name, void *pids)
     return item || pid <= 0 ? RC_OK : RC_ERR_NOMEM;
 }
 
+rc_status rc_process_list(const char *root, rc_array *pids)
+{
+    if (!*root && !rc_procfs_has_our_ids())
+        return RC_ERR_UNSUPPORTED;
+    rc_buffer folder = {0};
+    rc_buffer_printf(&folder, "%s/proc", root);
+    rc_status status = folder.failed ? RC_ERR_NOMEM : rc_os_folder_list(folder.data, add_pid, pids);
+    rc_buffer_free(&folder);
+    return status;
+}
+
 rc_status rc_os_processes_list(rc_array *pids)
 {
-    return rc_procfs_has_our_ids() ? rc_os_folder_list("/proc", add_pid, pids) : RC_ERR_UNSUPPORTED;
+    return rc_process_list("", pids);
 }
 
 rc_reading rc_os_newest_pid(void)

@@ -129,20 +129,6 @@ const char *rc_procfs_skip_words(const char *text, int count)
     return text;
 }
 
-rc_status rc_procfs_parse_stat(const char *text, rc_procfs_stat *out)
-{
-    /* The name, field 2, may hold anything, so fields are counted from its last parenthesis. */
-    enum { NAME = 2, STATE = 3, PARENT = 4, RESIDENT = 24 };
-    const char *name_end = strrchr(text, ')');
-    const char *state = rc_procfs_skip_words(name_end, STATE - NAME);
-    rc_reading parent = rc_procfs_number(rc_procfs_skip_words(name_end, PARENT - NAME));
-    rc_reading resident = rc_procfs_number(rc_procfs_skip_words(name_end, RESIDENT - NAME));
-    if (!state || !parent.valid || !resident.valid)
-        return RC_ERR_PARSE;
-    *out = (rc_procfs_stat){(int64_t)parent.value, *state == 'Z' || *state == 'X', resident.value};
-    return RC_OK;
-}
-
 bool rc_procfs_has_our_ids(void)
 {
     static _Atomic pid_t proven_in;

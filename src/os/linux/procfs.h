@@ -27,15 +27,6 @@ const char *rc_procfs_next_line(const char *line);
 /* The start of the word that is `count` blanks further on the same line, or NULL. */
 const char *rc_procfs_skip_words(const char *text, int count);
 
-typedef struct {
-    int64_t parent;
-    bool dead;
-    uint64_t resident_pages;
-} rc_procfs_stat;
-
-/* Parses /proc/PID/stat. */
-rc_status rc_procfs_parse_stat(const char *text, rc_procfs_stat *out);
-
 /* False if /proc is missing, or is that of another pid namespace, where ids mean other processes.
  */
 bool rc_procfs_has_our_ids(void);

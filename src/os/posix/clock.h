@@ -6,8 +6,6 @@
 
 #include <time.h>
 
-enum { RC_NS_PER_SECOND = 1000000000 };
-
 static inline uint64_t rc_timespec_ns(struct timespec time)
 {
     return (uint64_t)time.tv_sec * RC_NS_PER_SECOND + (uint64_t)time.tv_nsec;

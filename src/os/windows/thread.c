@@ -6,7 +6,7 @@
 #include <process.h>
 #include <stdlib.h>
 
-enum { NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000, MOST_OBJECTS = 4 };
+enum { NS_PER_MS = 1000000, MOST_OBJECTS = 4 };
 
 /* An ordinary timer ends only on a tick of the clock, every 15.6 ms. This flag is Windows 10's. */
 enum { PRECISE_TIMER = 2 };
@@ -22,7 +22,8 @@ uint64_t rc_os_now_ns(void)
     QueryPerformanceFrequency(&frequency);
     uint64_t ticks = (uint64_t)count.QuadPart;
     uint64_t each_second = (uint64_t)frequency.QuadPart;
-    return ticks / each_second * NS_PER_SECOND + ticks % each_second * NS_PER_SECOND / each_second;
+    return ticks / each_second * RC_NS_PER_SECOND +
+           ticks % each_second * RC_NS_PER_SECOND / each_second;
 }
 
 #ifdef __x86_64__

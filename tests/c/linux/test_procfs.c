@@ -1,6 +1,8 @@
 #include "support.h"
 
 #include "os/linux/procfs.h"
+#include "os/linux/stat.h"
+#include "os/os.h"
 
 #include <string.h>
 
@@ -36,14 +38,14 @@ static void damaged_numbers_are_unknown(void **state)
 static void a_name_may_hold_anything(void **state)
 {
     (void)state;
-    rc_procfs_stat stat;
+    rc_stat stat;
     const char *text = "9 (a) Z 1\n(b) S 42 9 9 0 -1 4 1 0 0 0 5 6 0 0 20 0 1 0 77 8192 300 1\n";
-    assert_int_equal(rc_procfs_parse_stat(text, &stat), RC_OK);
-    assert_int_equal(stat.parent, 42);
-    assert_int_equal(stat.resident_pages, 300);
-    assert_false(stat.dead);
-    assert_int_equal(rc_procfs_parse_stat("9 (a) S 42 9", &stat), RC_ERR_PARSE);
-    assert_int_equal(rc_procfs_parse_stat("", &stat), RC_ERR_PARSE);
+    assert_int_equal(rc_stat_parse(text, &stat), RC_OK);
+    assert_int_equal(stat.state.parent, 42);
+    assert_int_equal(stat.state.rough_resident_bytes, 300 * rc_os_page_bytes());
+    assert_false(stat.thread_ended);
+    assert_int_equal(rc_stat_parse("9 (a) S 42 9", &stat), RC_ERR_PARSE);
+    assert_int_equal(rc_stat_parse("", &stat), RC_ERR_PARSE);
 }
 
 static void a_long_file_is_read_whole(void **state)
