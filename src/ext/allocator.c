@@ -1,5 +1,5 @@
 /* How a framework's adapter feeds the GPU meter. */
-#include "ext/records.h"
+#include "ext/ext.h"
 
 #include "gpu/allocator.h"
 #include "gpu/driver.h"

@@ -1,5 +1,5 @@
-/* BatchSearch. */
-#include "ext/records.h"
+/* BatchSearch: which size to try next, given how those before it went. */
+#include "ext/ext.h"
 
 #include "guard/batch.h"
 

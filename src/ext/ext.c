@@ -22,6 +22,26 @@ bool rc_ext_had_memory(uint64_t shortages)
     return rc_shortages() == shortages || PyErr_NoMemory();
 }
 
+PyObject *rc_reading_to_python(rc_reading reading)
+{
+    return reading.valid ? PyLong_FromUnsignedLongLong(reading.value) : Py_NewRef(Py_None);
+}
+
+bool rc_reading_from_python(PyObject *value, rc_reading *out)
+{
+    *out = value == Py_None ? RC_UNKNOWN : rc_known(PyLong_AsUnsignedLongLong(value));
+    return !PyErr_Occurred();
+}
+
+PyObject *rc_ext_take_text(rc_status status, rc_buffer *text)
+{
+    status = status == RC_OK ? rc_buffer_status(text) : status;
+    PyObject *result =
+        status == RC_OK ? PyUnicode_FromString(rc_buffer_text(text)) : rc_ext_raise(status);
+    rc_buffer_free(text);
+    return result;
+}
+
 void rc_list_add(PyObject **list, PyObject *item)
 {
     if (*list && (!item || PyList_Append(*list, item) < 0))

@@ -9,7 +9,7 @@
 #error "reclaim needs the global interpreter lock, which free-threaded Python doesn't have"
 #endif
 
-#include "base/status.h"
+#include "base/buffer.h"
 
 /* PyVarObject_HEAD_INIT without its trailing comma. */
 #define RC_TYPE_HEAD .ob_base = {PyObject_HEAD_INIT(NULL) 0}
@@ -45,6 +45,13 @@ void rc_ext_forgive(void);
 
 /* False, with a MemoryError, if there have been more than `shortages`. */
 bool rc_ext_had_memory(uint64_t shortages);
+
+/* An int, or None for unknown. */
+PyObject *rc_reading_to_python(rc_reading reading);
+bool rc_reading_from_python(PyObject *value, rc_reading *out);
+
+/* The str of UTF-8 text that was written with `status`, or NULL. It frees the buffer. */
+PyObject *rc_ext_take_text(rc_status status, rc_buffer *text);
 
 /* Appends `item`, which it takes over. If either is NULL or that fails, *list is dropped. */
 void rc_list_add(PyObject **list, PyObject *item);

@@ -1,5 +1,5 @@
 /* Memory that other libraries keep in allocators of their own. */
-#include "ext/records.h"
+#include "ext/ext.h"
 
 #include "foreign/columns.h"
 #include "foreign/jemalloc.h"

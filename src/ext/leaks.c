@@ -1,6 +1,5 @@
 /* Rounds: calls a function in rounds, and reads the gauges in between. */
-#include "ext/heap/holdings.h"
-#include "ext/records.h"
+#include "ext/ext.h"
 
 #include "leak/rounds.h"
 #include "os/os.h"
@@ -107,18 +106,11 @@ static PyObject *rounds_leaks(PyObject *self, PyObject *Py_UNUSED(none))
     return rates;
 }
 
-static PyObject *take_text(rc_buffer *text)
-{
-    PyObject *result = text->failed ? PyErr_NoMemory() : PyUnicode_FromString(rc_buffer_text(text));
-    rc_buffer_free(text);
-    return result;
-}
-
 static PyObject *rounds_describe(PyObject *self, PyObject *Py_UNUSED(none))
 {
     rc_buffer text = {0};
     rc_rounds_describe(rounds_of(self), &text);
-    return take_text(&text);
+    return rc_ext_take_text(RC_OK, &text);
 }
 
 static PyMethodDef rounds_methods[] = {
@@ -144,7 +136,7 @@ static PyObject *gain_text(PyObject *Py_UNUSED(module), PyObject *args)
         return NULL;
     rc_buffer text = {0};
     rc_leak_add_bytes(&text, bytes);
-    return take_text(&text);
+    return rc_ext_take_text(RC_OK, &text);
 }
 
 static PyMethodDef functions[] = {
@@ -154,7 +146,7 @@ static PyMethodDef functions[] = {
 
 int rc_ext_add_leaks(PyObject *module)
 {
-    if (PyModule_AddType(module, &rounds_type) < 0 || rc_ext_add_holdings(module) < 0)
+    if (PyModule_AddType(module, &rounds_type) < 0)
         return -1;
     return PyModule_AddFunctions(module, functions);
 }

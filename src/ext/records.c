@@ -74,17 +74,6 @@ static const layout statement_layout = {statement_fields, balance_fields, balanc
 _Static_assert(offsetof(rc_gpu_usage, ordinal) == 0 && offsetof(rc_balance, ordinal) == 0,
                "a GPU's part starts with its ordinal");
 
-PyObject *rc_reading_to_python(rc_reading reading)
-{
-    return reading.valid ? PyLong_FromUnsignedLongLong(reading.value) : Py_NewRef(Py_None);
-}
-
-bool rc_reading_from_python(PyObject *value, rc_reading *out)
-{
-    *out = value == Py_None ? RC_UNKNOWN : rc_known(PyLong_AsUnsignedLongLong(value));
-    return !PyErr_Occurred();
-}
-
 /* C to Python */
 
 static PyObject *make_value(field_kind kind, const void *at, bool valid)

@@ -15,8 +15,4 @@ PyObject *rc_statement_to_python(const rc_statement *statement);
 bool rc_measurement_from_python(PyObject *result, rc_measurement *out);
 bool rc_statement_from_python(PyObject *result, rc_statement *out);
 
-/* An int, or None for unknown. */
-PyObject *rc_reading_to_python(rc_reading reading);
-bool rc_reading_from_python(PyObject *value, rc_reading *out);
-
 #endif

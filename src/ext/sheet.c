@@ -135,11 +135,7 @@ static PyObject *sheet_add_standing(PyObject *self, PyObject *Py_UNUSED(none))
 static PyObject *render(PyObject *self, rc_status (*renderer)(const rc_sheet *, rc_buffer *))
 {
     rc_buffer out = {0};
-    rc_status status = renderer(sheet_of(self), &out);
-    PyObject *text =
-        status == RC_OK ? PyUnicode_FromString(rc_buffer_text(&out)) : rc_ext_raise(status);
-    rc_buffer_free(&out);
-    return text;
+    return rc_ext_take_text(renderer(sheet_of(self), &out), &out);
 }
 
 static PyObject *sheet_text(PyObject *self, PyObject *Py_UNUSED(none))

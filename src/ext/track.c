@@ -1,7 +1,6 @@
 /* Track and Curve: what a report keeps of a log's rows. */
 #include "ext/ext.h"
 
-#include "ext/records.h"
 #include "log/lap.h"
 #include "log/stint.h"
 #include "meter/curve.h"

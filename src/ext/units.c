@@ -1,5 +1,5 @@
 /* Sizes and times, from text and to it. */
-#include "ext/records.h"
+#include "ext/ext.h"
 
 #include "base/size.h"
 #include "text/units.h"
