@@ -21,7 +21,8 @@ static const char *connection_file(const rc_buffer *arguments)
         is_ipykernel |= rc_word_ends_with(word, "ipykernel_launcher.py") ||
                         (strcmp(previous, "-m") == 0 && strstr(word, "kernel"));
         bool is_flagged = strcmp(previous, "-f") == 0 || strncmp(word, "--f=", 4) == 0;
-        if (rc_word_ends_with(word, ".json") &&
+        /* VS Code puts quotes around a path that has a blank, and no shell takes them off. */
+        if ((rc_word_ends_with(word, ".json") || rc_word_ends_with(word, ".json\"")) &&
             ((is_ipykernel && is_flagged) || strstr(word, "/runtime/" FILE_PREFIX) ||
              strstr(word, "\\runtime\\" FILE_PREFIX)))
             found = word;
@@ -91,7 +92,13 @@ static void name_from_file(int64_t pid, rc_buffer *text, rc_buffer *name)
     const char *id = file ? rc_word_base(file) : "";
     if (strncmp(id, FILE_PREFIX, strlen(FILE_PREFIX)) == 0)
         id += strlen(FILE_PREFIX);
-    rc_buffer_printf(name, "kernel %.*s", (int)rc_min(SHORT_ID_LENGTH, strcspn(id, ".")), id);
+    size_t length = strcspn(id, ".");
+    size_t shown = rc_min(SHORT_ID_LENGTH, length);
+    /* VS Code tells a kernel's notebook to nothing outside it. The ids of one window's kernels may
+     * all start alike. */
+    bool is_vs_code = strncmp(id, "v2-", 3) == 0 || strncmp(id, "v3", 2) == 0;
+    rc_buffer_printf(name, "kernel %.*s%s", (int)shown, is_vs_code ? id + length - shown : id,
+                     is_vs_code ? " (VS Code)" : "");
 }
 
 void rc_kernel_describe(int64_t pid, rc_buffer *name, rc_buffer *place)

@@ -75,6 +75,19 @@ def test_kernels_are_logged_by_notebook(island):
     assert {row["name"] for row in rows} == {"my 学習.ipynb", "kernel 01234567"}
 
 
+def test_vs_codes_kernels_are_found_and_told_apart():
+    files = [
+        "/run/jupyter/runtime/kernel-v2-4321AAAAaaaa0001.json",
+        '"/home/first last/jupyter/runtime/kernel-v2-4321AAAAaaaa0002.json"',
+        f"/tmp/kernel-v3{'b' * 36}0003.json",
+    ]
+    with Island() as island:
+        for file in files:
+            island.start(["sh", "-c", "echo; read line", "-m", "ipykernel_launcher", f"--f={file}"])
+        names = re.findall(r"^kernel (\w+) \(VS Code\) ", island.watch(), re.M)
+    assert sorted(names) == ["aaaa0001", "aaaa0002", "bbbb0003"]
+
+
 def test_a_process_is_followed_to_its_end(holder):
     words = [RECLAIM, "watch", str(holder.pid), "--interval", "20ms", "--log", "one.csv"]
     with started(words) as watch:
