@@ -6,7 +6,7 @@ import gc
 import sys
 from collections.abc import Collection
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reclaim import _core, _release
 from reclaim._logs.record import RecordedRun
@@ -15,6 +15,13 @@ from reclaim._report import Report
 from reclaim._runs import Handle, Run
 from reclaim.ipyexperiments import _layout, _pools
 from reclaim.ipyexperiments.cell_logger import CellLogger
+
+if TYPE_CHECKING:
+    from typing_extensions import override
+else:  # typing has it from Python 3.12 on
+
+    def override(method):
+        return method
 
 
 class IPyExperimentMemory(NamedTuple):
@@ -56,14 +63,17 @@ class OldStyleRun(RecordedRun):
         super().__init__(name, {}, None, caller, show=False)
         self.scoped = True  # any number may be open, and each ends by itself
 
+    @override
     def _end_earlier_self(self) -> None:
         """Only the loss of its handle ends an earlier one."""
 
+    @override
     def _doomed(self, spared: Collection[str], staying_open: list[Run]) -> list[str]:
         handles = _core.instances_among(self.namespace, Handle)
         names = super()._doomed({*spared, *handles}, staying_open)
         return [name for name in names if not name.startswith("_")]
 
+    @override
     def _let_go(self, spared: Collection[str]) -> None:
         super()._let_go(spared)
         self._collected += gc.collect()
@@ -74,6 +84,7 @@ class OldStyleRun(RecordedRun):
         if self._gpu:
             self._gpu.empty_cache()
 
+    @override
     def finish(self, *, show: bool = True, **how: Any) -> Report:
         if self.report or self.ending:
             return super().finish(**how)
@@ -83,12 +94,14 @@ class OldStyleRun(RecordedRun):
             self.print_ending(report)
         return report
 
+    @override
     def cancel(self) -> Report:
         if not self.report:
             self._prepare_end()
             _release.mark(self._account)
         return super().cancel()
 
+    @override
     def _close(self, report: Report) -> Report:
         self._last_levels = levels(self._gpu)
         return super()._close(report)
