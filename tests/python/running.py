@@ -18,6 +18,7 @@ import pytest
 from harness import ROOT, TIMEOUT
 
 RECLAIM = os.environ.get("RECLAIM_TEST_COMMAND", str(ROOT / "python/reclaim/bin/reclaim"))
+PIPES = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
 
 # The programs wait to be seen, not for a time, so a busy machine only makes them slower.
 PRELUDE = """
@@ -100,8 +101,7 @@ def is_alive(pid):
 @contextmanager
 def started(words, **options):
     """A process in a group of its own, of which nothing is left afterwards."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(words, text=True, process_group=0, **{**pipes, **options}) as process:
+    with subprocess.Popen(words, text=True, process_group=0, **{**PIPES, **options}) as process:
         try:
             yield process
         finally:
@@ -114,8 +114,7 @@ class Island:
 
     def __init__(self):
         words = ["unshare", "-Urpf", "--mount-proc", "--kill-child", "sh", "-c", "echo; read line"]
-        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        self.processes = [holder := subprocess.Popen(words, **pipes)]
+        self.processes = [holder := subprocess.Popen(words, **PIPES)]
         if not holder.stdout.readline():
             pytest.skip(f"no namespaces here: {holder.communicate()[1].decode()}")
         [first] = psutil.Process(holder.pid).children()

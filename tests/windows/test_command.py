@@ -6,7 +6,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
@@ -14,11 +13,11 @@ import pytest
 
 import reclaim
 from harness import MIB, TIMEOUT, Kernel
+from running import PIPES, until
 
 RECLAIM = str(Path(reclaim.__file__).parent / "bin" / "reclaim.exe")
 PYTHON = [sys.executable, "-S", "-X", "utf8", "-c"]
 HOLD = "import sys; a = b'x' * (%d << 20); print(flush=True); sys.stdin.read()"
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
 
 @pytest.fixture(autouse=True)
@@ -39,13 +38,6 @@ def command(*words, given=b"", line=None, **options):
 def run(code, *options):
     status, _, said = command("run", "--summary", "s.json", *options, *PYTHON, code)
     return status, json.loads(Path("s.json").read_bytes()), said
-
-
-def until(condition):
-    deadline = time.monotonic() + TIMEOUT
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def is_alive(pid):

@@ -7,11 +7,12 @@ import subprocess
 import sys
 
 import pytest
-from test_command import PIPES, is_alive, until
+from test_command import is_alive
 
 import reclaim
 from harness import MIB, Kernel, python
 from reclaim._explain.diagnose import _process_name
+from running import PIPES, until
 
 
 @pytest.fixture
