@@ -132,12 +132,9 @@ def test_the_c_library_installs_and_links_as_told(tmp_path):
 
 def test_the_make_targets_exist():
     text = "".join(page.read_text("utf-8") for page in PAGES)
-    named = set(re.findall(r"(?:`|^)make ([a-z-]+)", "\n".join(code_in(text)), re.M))
+    code = "\n".join(re.findall(r"```.*?```|`[^`]+`", text, re.S))
+    named = set(re.findall(r"(?:`|^)make ([a-z-]+)", code, re.M))
     assert named and named <= set(re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.M))
-
-
-def code_in(text):
-    return re.findall(r"```.*?```|`[^`]+`", text, re.S)
 
 
 def test_the_tables_above_name_examples_that_exist():
@@ -187,10 +184,10 @@ def test_the_architecture_lists_every_folder():
 
 
 def spelled(name, function):
-    """As the reference writes a call: the names of its arguments."""
+    """As the reference writes a call: with defaults, and without types."""
     arguments = inspect.signature(function).parameters.values()
-    bare = [str(each.replace(default=each.empty, annotation=each.empty)) for each in arguments]
-    return f"{name}({', '.join(word for word in bare if word != 'self')})`"
+    bare = [each.replace(annotation=each.empty) for each in arguments if each.name != "self"]
+    return f"{name}{inspect.Signature(bare)}`".replace(", /", "")
 
 
 def python_names():
