@@ -49,7 +49,7 @@ if(RECLAIM_LTO AND NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
 endif()
 
 if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/src/os/${system}/gpus.c)
-  list(APPEND system_sources src/os/plain/gpus.c)
+  list(APPEND system_sources src/os/plain/*.c)
 endif()
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c ${system_sources})
 list(FILTER sources EXCLUDE REGEX "/src/(cli|ext)/[^/]*$")

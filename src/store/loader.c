@@ -1,16 +1,22 @@
 #include "store/loader.h"
 
+#include "os/direct.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNKS_AHEAD = 8 };
+enum { CHUNKS_AHEAD = 8, DIRECT_LEAST_BYTES = 32 << 20 };
+
+_Static_assert((int)RC_DIRECT_BYTES >= (int)RC_CHUNK_MOST_BYTES, "a chunk is read in one go");
 
 struct rc_loader {
     rc_store *store;
     rc_index index;
     size_t announced;     /* the chunks before this one have been asked of the disk */
     const rc_chunk *held; /* the one in `bytes`, or NULL */
-    uint8_t bytes[RC_CHUNK_MOST_BYTES];
+    uint8_t *bytes;       /* `direct` if there is one, or else `room` */
+    uint8_t *direct;
+    uint8_t room[RC_CHUNK_MOST_BYTES];
 };
 
 static rc_status damaged(rc_store *store, const char *path, const char *how)
@@ -51,11 +57,15 @@ rc_status rc_loader_open(rc_store *store, const char *name, rc_loader **out)
     rc_status status = rc_index_read(store, name, &loader->index);
     if (status == RC_OK)
         status = check_sizes(loader);
-    if (status == RC_OK)
-        *out = loader;
-    else
+    if (status != RC_OK) {
         rc_loader_close(loader);
-    return status;
+        return status;
+    }
+    if (loader->index.size_bytes >= DIRECT_LEAST_BYTES)
+        loader->direct = rc_os_direct_open(store->folder.data);
+    loader->bytes = loader->direct ? loader->direct : loader->room;
+    *out = loader;
+    return RC_OK;
 }
 
 void rc_loader_close(rc_loader *loader)
@@ -64,6 +74,7 @@ void rc_loader_close(rc_loader *loader)
         return;
     rc_store_unlock(loader->store);
     rc_index_free(&loader->index);
+    rc_os_direct_close(loader->direct);
     free(loader);
 }
 
@@ -85,11 +96,21 @@ static void announce_after(rc_loader *loader, const rc_chunk *chunk)
             rc_store_chunk_path(loader->store, &chunks[loader->announced].digest).text);
 }
 
+static rc_status check_digest(rc_store *store, const rc_chunk *chunk, const void *bytes)
+{
+    rc_digest found;
+    rc_status status = rc_store_digest(store, bytes, chunk->size_bytes, &found);
+    if (status != RC_OK)
+        return status;
+    if (rc_digest_compare(&found, &chunk->digest) != 0)
+        return damaged(store, rc_store_chunk_path(store, &chunk->digest).text, "has changed");
+    return rc_store_advance(store, chunk->size_bytes);
+}
+
 static rc_status load(rc_loader *loader, const rc_chunk *chunk, void *bytes)
 {
     rc_store *store = loader->store;
     rc_store_path path = rc_store_chunk_path(store, &chunk->digest);
-    announce_after(loader, chunk);
     rc_file file;
     rc_status status = rc_os_file_open(path.text, RC_OPEN_READ, &file);
     if (status == RC_OK)
@@ -97,22 +118,34 @@ static rc_status load(rc_loader *loader, const rc_chunk *chunk, void *bytes)
     rc_os_file_close(&file);
     if (status == RC_ERR_GONE || status == RC_ERR_PARSE)
         return damaged(store, path.text, "is missing or truncated");
-    rc_digest found;
-    if ((status = rc_store_check(store, status, "read", path.text)) == RC_OK)
-        status = rc_store_digest(store, bytes, chunk->size_bytes, &found);
-    if (status != RC_OK)
-        return status;
-    if (rc_digest_compare(&found, &chunk->digest) != 0)
-        return damaged(store, path.text, "has changed");
-    return rc_store_advance(store, chunk->size_bytes);
+    status = rc_store_check(store, status, "read", path.text);
+    return status == RC_OK ? check_digest(store, chunk, bytes) : status;
 }
 
+/* Into the loader's own bytes. False: it is still to be loaded. */
+static bool read_direct(rc_loader *loader, const rc_chunk *chunk)
+{
+    loader->held = NULL;
+    rc_store_path path = rc_store_chunk_path(loader->store, &chunk->digest);
+    return rc_os_direct_read(loader->direct, path.text, chunk->size_bytes);
+}
+
+/* What is only checked goes through the cache, as it will be read again. */
 static rc_status read_part(rc_loader *loader, const rc_chunk *chunk, size_t skipped, void *bytes,
                            size_t count)
 {
-    if (bytes && count == chunk->size_bytes && loader->held != chunk)
+    bool direct = loader->direct && bytes;
+    if (!direct && loader->held != chunk)
+        announce_after(loader, chunk);
+    rc_status status;
+    if (loader->held == chunk)
+        status = RC_OK;
+    else if (direct && read_direct(loader, chunk))
+        status = check_digest(loader->store, chunk, loader->bytes);
+    else if (bytes && count == chunk->size_bytes)
         return load(loader, chunk, bytes);
-    rc_status status = loader->held == chunk ? RC_OK : load(loader, chunk, loader->bytes);
+    else
+        status = load(loader, chunk, loader->bytes);
     loader->held = status == RC_OK ? chunk : NULL;
     if (bytes && status == RC_OK)
         memcpy(bytes, loader->bytes + skipped, count);

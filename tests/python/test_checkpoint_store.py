@@ -1,6 +1,8 @@
 """Checkpoints on disk: kills, full disks, damage, other kernels, and the stored format."""
 
+import contextlib
 import errno
+import mmap
 import os
 import random
 import resource
@@ -155,6 +157,47 @@ def test_damage_to_any_file_is_refused_before_anything_runs(store, damage, free_
         assert (names["x"], names["later"]) == (1, 2) and not (store.parent / "ran").exists()
         path.write_bytes(whole)
     assert load("a")["y"] == [1] and (store.parent / "ran").exists()
+
+
+def uncache(paths):
+    for path in paths:
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def is_cached(path):
+    with path.open("rb") as file, contextlib.suppress(BlockingIOError):
+        return os.preadv(file.fileno(), [bytearray(1)], 0, os.RWF_NOWAIT) == 1
+    return False
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux reads past its cache")
+def test_a_large_one_is_read_past_the_cache_and_still_checked(store):
+    saved = {"a": data(1, 41) + b"odd", "b": data(2, 60)}
+    save("large", **saved)
+    uncache(chunks(store))
+    assert load("large") == saved
+
+    flip(max(chunks(store), key=lambda path: (path.stat().st_size, path.stat().st_mtime_ns)))
+    uncache(chunks(store))
+    with pytest.raises(reclaim.UsageError, match="has changed"):
+        load("large")
+
+    kind = subprocess.check_output(["stat", "-f", "-c", "%T", store], text=True).strip()
+    if kind not in ("ext2/ext3", "xfs") or not can_have_huge_pages():
+        pytest.skip(f"this takes huge pages and a local disk, and the folder is on {kind}")
+    assert sum(map(is_cached, chunks(store))) < len(chunks(store)) / 2
+
+
+def can_have_huge_pages():
+    with mmap.mmap(-1, 8 * MIB, mmap.MAP_PRIVATE) as pages:
+        pages.write(bytes(len(pages)))
+        try:
+            pages.madvise(25)  # MADV_COLLAPSE
+        except OSError:
+            return False
+    return True
 
 
 def test_saving_mends_a_damaged_chunk(store):
