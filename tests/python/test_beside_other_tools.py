@@ -92,6 +92,25 @@ def test_top_inside_the_post_mortem_debugger(kernel):
     assert "name='last traceback', host=67" in reply.text
 
 
+def test_a_debugger_on_one_thread_leaves_the_locals_of_its_namesake_alone(kernel):
+    kernel.run("""
+        import queue, threading
+        def wait_in(module, function, size):
+            scope = {'__name__': module, 'np': np}
+            body = 'block = np.ones(size); ready.put(0); done.wait()'
+            exec(f'def {function}(size, ready, done): {body}', scope)
+            arguments = size, ready, done
+            threading.Thread(target=scope[function], args=arguments, name='worker').start()
+            ready.get()
+        ready, done = queue.Queue(), threading.Event()
+        wait_in('library', 'work', 32 << 17)
+        wait_in('pdb', 'post_mortem', 8 << 17)
+        wait_in('library', 'work', 32 << 17)
+        sizes = {row.name: row.host >> 20 for row in reclaim.top()}
+        done.set()""")
+    assert kernel["sizes['last traceback']"] == 8
+
+
 def test_a_function_that_has_called_locals(kernel):
     kernel.run(f"def fit():\n    {TAKE}\n    locals()\n    return reclaim.top(1)[0].name")
     assert kernel["fit()"] == "block"

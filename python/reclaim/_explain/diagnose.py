@@ -11,8 +11,9 @@ from typing import Any
 
 from reclaim import _bytecode, _core, frameworks
 from reclaim._explain import cycles
+from reclaim._explain.calls import locals_of
 from reclaim._explain.findings import Diagnosis, Finding
-from reclaim._explain.roots import is_library, locals_of
+from reclaim._explain.roots import is_library
 from reclaim._explain.survey import FOLD_LEAVES, MIB, Survey, callers_namespace
 from reclaim._oom import is_oom, last_error
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import bisect
 import sys
-import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from types import FrameType, ModuleType
 from typing import Any, Literal
 
-from reclaim import _bytecode, _core, _frontend
+from reclaim import _core, _frontend
+from reclaim._explain import calls
 from reclaim._names import PDB_VARIABLES, is_dunder, is_editors
 
 
@@ -21,46 +21,12 @@ class Root:
 
 
 NATIVE = Root("native", "native code")
-_DEBUGGERS_COPIES = ("curframe_locals", "_chained_exceptions")
 
 
 def is_library(module: str) -> bool:
     """Whether it is installed, and so not the user's to change."""
     path = _core.instance_dict(sys.modules.get(module)).get("__file__")
     return type(path) is str and ("site-packages" in path or "dist-packages" in path)
-
-
-def locals_of(frame: FrameType) -> dict[str, Any]:
-    """A copy that the frame doesn't keep, unlike f_locals."""
-    if not _bytecode.in_function(frame):
-        return {}
-    code = frame.f_code
-    return _core.frame_locals(frame, code.co_varnames + code.co_cellvars + code.co_freevars)
-
-
-def _running_frames() -> Iterator[tuple[str, FrameType]]:
-    """Every call in progress but ours, with the thread that makes it."""
-    threads = {thread.ident: thread.name for thread in threading.enumerate()}
-    tops = sys._current_frames()
-    tops[threading.get_ident()] = sys._getframe(1)  # this frame would hold itself
-    for ident, top in tops.items():
-        where = (
-            "running" if ident == threading.get_ident() else f"thread {threads.get(ident, ident)}:"
-        )
-        frame: FrameType | None = top
-        while frame:
-            if str(frame.f_globals.get("__name__")).partition(".")[0] != "reclaim":
-                yield where, frame
-            frame = frame.f_back
-
-
-def _is_debugger(value: object) -> bool:
-    return issubclass(type(value), _core.instance_dict(sys.modules.get("bdb")).get("Bdb", ()))
-
-
-def _opens_post_mortem(frame: FrameType) -> bool:
-    package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    return (package, frame.f_code.co_name) in (("IPython", "debugger"), ("pdb", "post_mortem"))
 
 
 class Roots:
@@ -114,29 +80,26 @@ class Roots:
         Those of a debugger that is looking at the last traceback count as part of `traceback`.
         """
         foreign = []
-        for where, frame in _running_frames():
-            if _bytecode.in_function(frame):  # locals() leaves a copy, which goes with the frame
-                self._cut(_core.frame_snapshot(frame))
-            elif type(frame.f_locals).__name__ == "FrameLocalsProxy":  # typed into a debugger
-                self._cut(frame.f_locals)
-            borrowed = _core.borrowed_locals(frame)
-            for name, value in locals_of(frame).items():
-                if name not in borrowed:
-                    self.in_frames.append(value)
-                if name == "self" and _is_debugger(value):  # it lets go when the user goes on
-                    state = _core.instance_dict(value)
-                    self._cut(value, state, *map(state.get, _DEBUGGERS_COPIES))
-                label = f"{where} {frame.f_code.co_name}() local {name}"
-                if frame is caller and name.isidentifier():
-                    self._add(Root("name", name), (value,))
-                elif frame.f_globals is namespace:
-                    self._add(Root("local", label), (value,))
-                elif name.isidentifier():
-                    foreign.append((Root("local", label), (value,)))
-            if _opens_post_mortem(frame):
-                traceback += [value for root, (value,) in foreign if root.label.startswith(where)]
-                foreign = [entry for entry in foreign if not entry[0].label.startswith(where)]
+        for stack in calls.stacks().values():
+            debuggers = calls.in_post_mortem(stack.frames)
+            for depth, frame in enumerate(stack.frames):
+                for name, value in self._variables(frame).items():
+                    root = Root("local", f"{stack.label} {frame.f_code.co_name}() local {name}")
+                    if frame is caller and name.isidentifier():
+                        self._add(Root("name", name), (value,))
+                    elif frame.f_globals is namespace:
+                        self._add(root, (value,))
+                    elif name.isidentifier() and depth < debuggers:
+                        traceback.append(value)
+                    elif name.isidentifier():
+                        foreign.append((root, (value,)))
         return foreign
+
+    def _variables(self, frame: FrameType) -> dict[str, Any]:
+        variables, borrowed = calls.locals_of(frame), _core.borrowed_locals(frame)
+        self.in_frames += (value for name, value in variables.items() if name not in borrowed)
+        self._cut(*calls.passing_holders(frame, variables))
+        return variables
 
     def _cut(self, *holders: object) -> None:
         for holder in holders:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from reclaim import _core
-from reclaim._explain.roots import locals_of
+from reclaim._explain.calls import locals_of
 from reclaim.frameworks.adapter import Inspector
 
 LENT = " → "  # a step that has no expression

@@ -12,7 +12,8 @@ from typing import Any
 
 from reclaim import _core, _frontend, frameworks
 from reclaim._errors import clear_frames
-from reclaim._explain.roots import Root, Roots, locals_of
+from reclaim._explain.calls import locals_of
+from reclaim._explain.roots import Root, Roots
 from reclaim._explain.spelling import Step, is_identifier, join, next_step, type_name
 from reclaim.frameworks.adapter import Inspector
 

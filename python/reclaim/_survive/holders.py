@@ -10,7 +10,8 @@ from types import FrameType
 from typing import Any
 
 from reclaim import _core, _frontend
-from reclaim._explain.roots import is_library, locals_of
+from reclaim._explain.calls import locals_of
+from reclaim._explain.roots import is_library
 from reclaim._explain.survey import FOLD_ALL, MIB, Survey
 
 _MOST_BYTES = 80 * MIB  # that a look at the heap may take

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from reclaim._core import Bindings
+from reclaim._explain.calls import locals_of
 from reclaim._explain.cycles import cycles_for
 from reclaim._explain.diagnose import diagnose_for
 from reclaim._explain.growth import growth_for
-from reclaim._explain.roots import locals_of
 from reclaim._explain.top import top_for
 from reclaim._explain.why import why_for
 from reclaim._results import Result
