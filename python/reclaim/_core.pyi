@@ -85,11 +85,15 @@ def guard_start(limit: int, root: str, thread: int, /) -> None:
 
 def guard_stop() -> None: ...
 def guard_begin() -> None: ...
-def guard_raise_and_nudge(error: BaseException, /) -> None: ...
+def guard_answer(
+    decide: Callable[..., tuple[BaseException, bool] | None], number: int, frame: object, /
+) -> None:
+    """Raises the error that `decide(number, frame)` returns, and if it says so, signals again."""
+
 def guard_forgive() -> None: ...
 def guard_look(exact: bool, /) -> _Fields | None: ...
-def guard_refusal() -> tuple[int, int, _Fields]:
-    """How many allocations were refused, and the last one's size and circumstances."""
+def guard_refusal() -> tuple[int, int, int, _Fields]:
+    """How many allocations were refused; the last one's size, what was unfilled, and the state."""
 
 def guard_record_to(fd: int, /) -> None:
     """Keeps the figures in that file's first RECORD_BYTES, as a line of JSON. -1 ends that."""
@@ -111,6 +115,10 @@ def process_arguments(pid: int, /) -> str:
     """Each ends with a NUL. OSError if they can't be read."""
 
 def gate_python(hooked: bool, /) -> None: ...
+def gate_mappings(library: str, hooked: bool, /) -> None: ...
+def gate_relief(relief: Callable[[], None], /) -> None:
+    """It is called on the main thread, before garbage is collected to make room for an array."""
+
 def gate_library(library: str, hooked: bool, /) -> None: ...
 def ram_limit(root: str, /) -> tuple[int | None, int | None]:
     """The tightest limit, and how much more can be taken."""

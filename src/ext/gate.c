@@ -8,6 +8,9 @@
 /* Frames are stacked in chunks that come from the arenas' source too, and are smaller than this. */
 #define LEAST_ARENA_BYTES (256 * RC_KIB)
 
+/* A smaller array is not worth a collection. */
+#define LEAST_ARRAY_BYTES RC_MIB
+
 /* The hooks keep the context and the free() of what they wrap. So freeing costs nothing more, and
  * a thread that allocates while they are being swapped in gets a matching pair. */
 static PyMemAllocatorEx heap;
@@ -17,6 +20,16 @@ static PyObjectArenaAllocator arenas;
 static _Atomic uint64_t refused_thread;
 static bool heard_probe;
 static bool gates_zeros;
+
+/* Set while an array that was admitted is on its way through Python's allocator. */
+static _Thread_local bool array_is_admitted;
+
+static PyObject *relief; /* a callable that comes before each collection, or NULL */
+
+static bool admits(size_t bytes)
+{
+    return (bytes >= LEAST_ARRAY_BYTES && array_is_admitted) || rc_gate_admits(bytes, NULL);
+}
 
 static bool follows_refused_arena(void)
 {
@@ -33,13 +46,12 @@ static void *gated_malloc(void *context, size_t bytes)
         heard_probe = true;
         return NULL;
     }
-    return !follows_refused_arena() && rc_gate_admits(bytes, NULL) ? heap.malloc(context, bytes)
-                                                                   : NULL;
+    return !follows_refused_arena() && admits(bytes) ? heap.malloc(context, bytes) : NULL;
 }
 
 static void *gated_calloc(void *context, size_t count, size_t bytes)
 {
-    bool refused = follows_refused_arena() || (gates_zeros && !rc_gate_admits(count * bytes, NULL));
+    bool refused = follows_refused_arena() || (gates_zeros && !admits(count * bytes));
     return refused ? NULL : heap.calloc(context, count, bytes);
 }
 
@@ -109,24 +121,36 @@ static PyObject *gate_python(PyObject *Py_UNUSED(module), PyObject *hooked)
 static void collect_garbage(void)
 {
     PyGILState_STATE lock = PyGILState_Ensure();
+    if (relief && !PyErr_Occurred()) {
+        PyObject *result = PyObject_CallNoArgs(relief);
+        if (!result && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt))
+            PyErr_SetInterrupt(); /* an allocator can't raise it */
+        PyErr_Clear();
+        Py_XDECREF(result);
+    }
     PyGC_Collect();
     PyGILState_Release(lock);
 }
 
 /* NumPy 2.5 takes its arrays from Python's allocator, where garbage can't be collected first. */
-static bool admits_array(size_t bytes)
-{
-    return bytes < RC_MIB || rc_gate_admits(bytes, collect_garbage);
-}
-
 static void *array_malloc(size_t bytes)
 {
-    return admits_array(bytes) ? PyMem_RawMalloc(bytes) : NULL;
+    if (bytes < LEAST_ARRAY_BYTES)
+        return PyMem_RawMalloc(bytes);
+    array_is_admitted = rc_gate_admits(bytes, collect_garbage);
+    void *block = array_is_admitted ? PyMem_RawMalloc(bytes) : NULL;
+    array_is_admitted = false;
+    return block;
 }
 
 static void *array_calloc(size_t count, size_t bytes)
 {
-    return !gates_zeros || admits_array(count * bytes) ? PyMem_RawCalloc(count, bytes) : NULL;
+    if (!gates_zeros || count * bytes < LEAST_ARRAY_BYTES)
+        return PyMem_RawCalloc(count, bytes);
+    array_is_admitted = rc_gate_admits(count * bytes, collect_garbage);
+    void *block = array_is_admitted ? PyMem_RawCalloc(count, bytes) : NULL;
+    array_is_admitted = false;
+    return block;
 }
 
 static PyObject *gate_library(PyObject *Py_UNUSED(module), PyObject *args)
@@ -143,7 +167,25 @@ static PyObject *gate_library(PyObject *Py_UNUSED(module), PyObject *args)
     Py_RETURN_NONE;
 }
 
+static PyObject *gate_mappings(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    const char *library;
+    int hooked;
+    if (!PyArg_ParseTuple(args, "sp:gate_mappings", &library, &hooked))
+        return NULL;
+    rc_gate_hook_mappings(library, hooked);
+    Py_RETURN_NONE;
+}
+
+static PyObject *gate_relief(PyObject *Py_UNUSED(module), PyObject *callable)
+{
+    Py_XSETREF(relief, Py_NewRef(callable));
+    Py_RETURN_NONE;
+}
+
 static PyMethodDef functions[] = {
+    {"gate_mappings", gate_mappings, METH_VARARGS, NULL},
+    {"gate_relief", gate_relief, METH_O, NULL},
     {"gate_python", gate_python, METH_O, NULL},
     {"gate_library", gate_library, METH_VARARGS, NULL},
     {0},

@@ -77,11 +77,26 @@ static PyObject *guard_forgive(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(
     Py_RETURN_NONE;
 }
 
-/* In one call, since Python would answer the signal as soon as a call had returned. */
-static PyObject *guard_raise_and_nudge(PyObject *Py_UNUSED(module), PyObject *error)
+/* Raising from C leaves the stopped code's frame as the last of the traceback, where a debugger
+ * opens. And Python would answer a further signal before it had raised. */
+static PyObject *guard_answer(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    PyErr_SetInterruptEx(rc_os_nudge_signal);
-    PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    PyObject *decide;
+    PyObject *number;
+    PyObject *frame;
+    if (!PyArg_ParseTuple(args, "OOO:guard_answer", &decide, &number, &frame))
+        return NULL;
+    PyObject *verdict = PyObject_CallFunctionObjArgs(decide, number, frame, NULL);
+    if (!verdict || verdict == Py_None)
+        return verdict;
+    PyObject *error;
+    int again;
+    if (PyArg_ParseTuple(verdict, "Op", &error, &again)) {
+        if (again)
+            PyErr_SetInterruptEx(rc_os_nudge_signal);
+        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    }
+    Py_DECREF(verdict);
     return NULL;
 }
 
@@ -107,7 +122,7 @@ static PyObject *guard_look(PyObject *Py_UNUSED(module), PyObject *exact)
 static PyObject *guard_refusal(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
 {
     rc_refusal refusal = rc_gate_last_refusal();
-    return Py_BuildValue("(KKN)", refusal.count, refusal.request_bytes,
+    return Py_BuildValue("(KKKN)", refusal.count, refusal.request_bytes, refusal.unfilled_bytes,
                          state_to_python(&refusal.state));
 }
 
@@ -158,7 +173,7 @@ static PyMethodDef functions[] = {
     {"guard_stop", guard_stop, METH_NOARGS, NULL},
     {"guard_begin", guard_begin, METH_NOARGS, NULL},
     {"guard_forgive", guard_forgive, METH_NOARGS, NULL},
-    {"guard_raise_and_nudge", guard_raise_and_nudge, METH_O, NULL},
+    {"guard_answer", guard_answer, METH_VARARGS, NULL},
     {"guard_look", guard_look, METH_O, NULL},
     {"guard_refusal", guard_refusal, METH_NOARGS, NULL},
     {"guard_record_to", guard_record_to, METH_VARARGS, NULL},

@@ -1,6 +1,7 @@
 /* Sheet: a report that is shown as text or as HTML. */
 #include "ext/records.h"
 
+#include "guard/watch.h"
 #include "text/reports.h"
 
 /* What a cell's line may spend on its children's memory: 0.1 s, or 1% of a long cell. */
@@ -89,6 +90,18 @@ static PyObject *sheet_note(PyObject *self, PyObject *args)
     return ok ? Py_NewRef(Py_None) : NULL;
 }
 
+/* A guard that follows the machine, or is set above it, is not the limit that matters. */
+static void read_guard(rc_surroundings *around)
+{
+    rc_watch_state state;
+    if (rc_watch_look(RC_LOOK_QUICK, &state) != RC_OK || state.following)
+        return;
+    rc_reading whole = around->limit.limit_bytes;
+    bool is_lower = !whole.valid || state.bounds.limit_bytes < whole.value;
+    around->guard_limit_bytes = (rc_reading){state.bounds.limit_bytes, is_lower};
+    around->guard_use_bytes = state.use_bytes;
+}
+
 static PyObject *sheet_add_line(PyObject *self, PyObject *result)
 {
     rc_measurement measured;
@@ -98,6 +111,7 @@ static PyObject *sheet_add_line(PyObject *self, PyObject *result)
     rc_surroundings around;
     rc_surroundings_read((uint64_t)(budget_ns > LINE_BUDGET_NS ? budget_ns : LINE_BUDGET_NS),
                          &around);
+    read_guard(&around);
     rc_report_line(&measured, &around, sheet_of(self));
     Py_RETURN_NONE;
 }
@@ -128,6 +142,7 @@ static PyObject *sheet_add_standing(PyObject *self, PyObject *Py_UNUSED(none))
     PyEval_RestoreThread(thread);
     if (status != RC_OK)
         return rc_ext_raise(status);
+    read_guard(&standing.around);
     rc_report_standing(&standing, sheet_of(self));
     Py_RETURN_NONE;
 }

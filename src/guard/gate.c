@@ -11,7 +11,17 @@
 enum { STEP_DIVISOR = 2, GRACE = 2, GROWTH_DIVISOR = 4 };
 #define FIRST_STEP_BYTES (2 * RC_MIB)
 
+/* Large requests that came too close together to have been filled. A join asks for all its arrays,
+ * of which each would fit, and only then fills them. */
+typedef struct {
+    uint64_t bytes;
+    uint64_t reserved_bytes; /* without them */
+    uint64_t use_bytes;
+    uint64_t until_cpu_ns; /* the soonest that they could be full */
+} promise;
+
 static _Thread_local struct {
+    promise promised;
     uint64_t asked_bytes; /* since its last look */
     uint64_t step_bytes;
     uint64_t use_bytes; /* at its last look */
@@ -38,43 +48,76 @@ static bool is_favoured(void)
     return favoured_thread == rc_os_thread_id();
 }
 
-static bool would_pass_bound(const rc_watch_state *state, uint64_t bytes)
+/* What of a promise has been neither filled nor freed. */
+static uint64_t unfilled_of(const promise *promised, const rc_watch_state *state)
+{
+    if (!promised->bytes)
+        return 0;
+    uint64_t kept_bytes = rc_excess(rc_os_reserved_bytes().value, promised->reserved_bytes);
+    uint64_t filled_bytes = rc_excess(state->use_bytes, promised->use_bytes);
+    return rc_excess(rc_min(promised->bytes, kept_bytes), filled_bytes);
+}
+
+static promise promise_of(uint64_t bytes, uint64_t unfilled_bytes, const rc_watch_state *state)
+{
+    bytes += unfilled_bytes;
+    return (promise){bytes, rc_excess(rc_os_reserved_bytes().value, unfilled_bytes),
+                     state->use_bytes, rc_os_cpu_ns() + rc_policy_time_ns(bytes)};
+}
+
+static bool would_pass_bound(const rc_watch_state *state, uint64_t bytes, uint64_t unfilled_bytes)
 {
     uint64_t ceiling = is_favoured() ? state->ceiling_bytes : state->first_ceiling_bytes;
-    return bytes > rc_excess(ceiling + GRACE * state->bounds.allowance_bytes, state->use_bytes);
+    uint64_t bound = ceiling + GRACE * state->bounds.allowance_bytes;
+    return bytes > rc_excess(bound, state->use_bytes + unfilled_bytes);
 }
 
 /* A thread that only churns while the process is over the limit is let be. */
-static bool runs_away(const rc_watch_state *state, uint64_t bytes)
+static bool runs_away(const rc_watch_state *state, uint64_t bytes, uint64_t unfilled_bytes)
 {
     bool grew = thread.use_bytes &&
                 state->use_bytes > thread.use_bytes + thread.step_bytes / GROWTH_DIVISOR;
-    return would_pass_bound(state, bytes) && (grew || bytes > state->bounds.allowance_bytes);
+    return would_pass_bound(state, bytes, unfilled_bytes) &&
+           (grew || bytes > state->bounds.allowance_bytes);
 }
 
-static bool decide(uint64_t bytes, rc_gate_relief relief)
+static void note_refusal(uint64_t bytes, uint64_t unfilled_bytes, const rc_watch_state *state)
 {
+    uint64_t request_bytes = bytes > state->bounds.allowance_bytes ? bytes : 0;
+    rc_os_lock(RC_LOCK_GUARD);
+    last_refusal = (rc_refusal){last_refusal.count + 1, request_bytes, unfilled_bytes, *state};
+    rc_os_unlock(RC_LOCK_GUARD);
+}
+
+/* `is_reserve`: an allocator may be asking for more than it will soon hand out. */
+static bool decide(uint64_t bytes, rc_gate_relief relief, bool is_reserve)
+{
+    bool promises = bytes >= RC_GATE_LARGE_BYTES && !is_reserve;
+    bool is_due = promises && rc_os_cpu_ns() < thread.promised.until_cpu_ns;
+    promise earlier = is_due ? thread.promised : (promise){0};
     rc_watch_state state;
     if (rc_watch_look(RC_LOOK_QUICK, &state) != RC_OK)
         return true;
-    bool refused = runs_away(&state, bytes);
+    uint64_t unfilled_bytes = unfilled_of(&earlier, &state);
+    bool refused = runs_away(&state, bytes, unfilled_bytes);
     if (refused && relief && is_favoured())
         relief();
     if (refused) { /* free heap is no use, and the children may have ended */
         rc_os_trim_heap();
-        refused = rc_watch_look(RC_LOOK_EXACT, &state) == RC_OK && runs_away(&state, bytes);
+        if (rc_watch_look(RC_LOOK_EXACT, &state) != RC_OK)
+            return true;
+        unfilled_bytes = unfilled_of(&earlier, &state);
+        refused = runs_away(&state, bytes, unfilled_bytes);
     }
     if (!refused && state.use_bytes > state.ceiling_bytes && is_favoured())
         favoured_nudge(favoured_thread); /* on a busy machine, the watch's thread may be late */
     thread.asked_bytes = 0;
     thread.step_bytes = state.bounds.allowance_bytes / STEP_DIVISOR;
     thread.use_bytes = refused ? 0 : state.use_bytes; /* it gets two steps to unwind in */
-    if (refused) {
-        rc_os_lock(RC_LOCK_GUARD);
-        bool large = bytes > state.bounds.allowance_bytes;
-        last_refusal = (rc_refusal){last_refusal.count + 1, large ? bytes : 0, state};
-        rc_os_unlock(RC_LOCK_GUARD);
-    }
+    if (refused)
+        note_refusal(bytes, unfilled_bytes, &state);
+    else if (promises)
+        thread.promised = promise_of(bytes, unfilled_bytes, &state);
     return !refused;
 }
 
@@ -88,7 +131,7 @@ bool rc_gate_examine(uint64_t bytes, rc_gate_relief relief)
         return true;
     }
     int error = errno;
-    bool admitted = decide(bytes, relief);
+    bool admitted = decide(bytes, relief, false);
     errno = admitted ? error : ENOMEM;
     return admitted;
 }
@@ -139,4 +182,15 @@ void rc_gate_hook_library(const char *library, bool hooked, rc_gate_relief relie
         rc_os_redirect_import(library, calls[i].symbol, hooked ? calls[i].gated : calls[i].plain);
     if (rc_os_calloc_takes_memory())
         rc_os_redirect_import(library, "calloc", (rc_os_function)(hooked ? gated_calloc : calloc));
+}
+
+/* No relief: a finalizer might ask the same allocator, which holds its lock. */
+static bool admits_mapping(uint64_t bytes)
+{
+    return bytes < RC_GATE_LARGE_BYTES || decide(bytes, NULL, true);
+}
+
+void rc_gate_hook_mappings(const char *library, bool hooked)
+{
+    rc_os_gate_mappings(library, hooked ? admits_mapping : NULL);
 }

@@ -4,6 +4,7 @@
 
 void rc_surroundings_read(uint64_t budget_ns, rc_surroundings *out)
 {
+    *out = (rc_surroundings){0};
     rc_os_read_limit("", &out->limit);
     rc_os_read_children("", rc_os_pid(), budget_ns, &out->children);
 }

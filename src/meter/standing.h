@@ -10,6 +10,8 @@
 typedef struct {
     rc_os_limit limit;
     rc_os_children children;
+    rc_reading guard_limit_bytes; /* one that the user chose; these two are the caller's to set */
+    uint64_t guard_use_bytes;
 } rc_surroundings;
 
 /* Spends at most about `budget_ns` on the children's memory. */

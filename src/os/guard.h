@@ -11,6 +11,15 @@ rc_reading rc_os_held_bytes(int64_t pid);
 /* This process's anonymous pages that an allocator has told the system it may take. Slow. */
 uint64_t rc_os_lazily_freed_bytes(void);
 
+/* This process's private writable memory, touched or not. Only Linux tells it. */
+rc_reading rc_os_reserved_bytes(void);
+
+typedef bool (*rc_os_mapping_gate)(uint64_t bytes);
+
+/* Makes a loaded library ask `gate` before it maps new RAM; NULL ends that. All libraries share one
+ * gate. It has an effect only on Linux, and is not for use inside an allocator. */
+void rc_os_gate_mappings(const char *library, rc_os_mapping_gate gate);
+
 /* False only if this process has no child. It is cheap, and reaps none. */
 bool rc_os_has_children(void);
 

@@ -41,14 +41,18 @@ void rc_report_line(const rc_measurement *measured, const rc_surroundings *aroun
 {
     rc_buffer line = {0};
     const rc_host_usage *host = &measured->host;
+    rc_reading guard = around->guard_limit_bytes;
     rc_buffer_printf(&line, "%s · RAM", rc_text_duration(measured->seconds).text);
     if (host->valid)
-        add_figures(&line, host->delta_bytes, host->peak_bytes,
-                    host->exact ? "" : " or more (sampled)",
-                    rc_text_share(host->end_bytes, around->limit.limit_bytes));
+        add_figures(
+            &line, host->delta_bytes, host->peak_bytes, host->exact ? "" : " or more (sampled)",
+            rc_text_share(host->end_bytes, guard.valid ? RC_UNKNOWN : around->limit.limit_bytes));
     else
         rc_buffer_add(&line, " n/a");
     add_children(&line, &around->children);
+    if (guard.valid) /* it has a figure of its own: with the children, and without mapped files */
+        rc_buffer_printf(&line, " · guard at %s",
+                         rc_text_share(around->guard_use_bytes, guard).text);
     for (size_t i = 0; i < measured->gpu_count; i++) {
         const rc_gpu_usage *gpu = &measured->gpus[i];
         rc_buffer_printf(&line, " · GPU %d%s", gpu->ordinal, gpu->shares_ram ? " (in RAM)" : "");

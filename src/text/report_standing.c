@@ -27,6 +27,19 @@ static void add_host(const rc_standing *standing, rc_sheet *sheet)
     add_part(sheet, "available", limit->available_bytes, "");
 }
 
+static void add_guard(const rc_surroundings *around, rc_sheet *sheet)
+{
+    rc_reading limit = around->guard_limit_bytes;
+    if (!limit.valid)
+        return;
+    rc_sheet_cell(sheet, "guard");
+    rc_sheet_cell(sheet, "%s", rc_text_size(limit.value).text);
+    rc_sheet_cell(sheet, "the limit that was set");
+    add_part(sheet, "in use", rc_known(around->guard_use_bytes),
+             "with child processes, and without mapped files");
+    add_part(sheet, "left", rc_known(rc_excess(limit.value, around->guard_use_bytes)), "");
+}
+
 static void add_card_heading(const rc_card *card, bool in_use, rc_sheet *sheet)
 {
     rc_sheet_cell(sheet, "%s", rc_text_reading(card->capacity_bytes).text);
@@ -100,6 +113,7 @@ void rc_report_standing(const rc_standing *standing, rc_sheet *sheet)
 {
     sheet->columns = "lrl";
     add_host(standing, sheet);
+    add_guard(&standing->around, sheet);
     for (size_t i = 0; i < standing->card_count; i++) {
         const rc_card *card = &standing->cards[i];
         if (i < standing->now.gpu_count) {

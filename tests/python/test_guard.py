@@ -61,6 +61,11 @@ RUNAWAYS = {
     "one call that makes larger ones": "kept = list(map(str.upper, ['x' * 2000] * 700_000))",
     "a string that doubles": "text = 'x'\nfor _ in range(30): text += text",
     "a cross join": "a = pd.DataFrame({'x': range(7000)})\nkept = a.merge(a, how='cross')",
+    "a join whose two indexes each would fit": """
+        a = pd.DataFrame({'key': [0] * 6200})
+        kept = a.merge(a, on='key')""",
+    "a column of Arrow's strings": """
+        pd.Series(['x' * 1000] * 1000, dtype='string[pyarrow]').str.repeat(1500)""",
     "zeros that are filled": "a = np.zeros((180, 1 << 20))\nfor row in a: row[:] = 1",
     "shared memory": """
         import mmap
@@ -117,6 +122,64 @@ def test_the_message_names_what_grew_and_its_cure_works(guarded, name):
     assert use(guarded) < guarded.limit - ROOM + 60 * MIB
 
 
+def test_arrays_that_are_asked_for_together_count_together(guarded):
+    text = guarded.run("a, b = np.empty(200 << 17), np.empty(200 << 17)", fails=True).text
+    assert re.search(r"and (19\d|200) MiB about to be filled", " ".join(text.split()))
+
+
+def test_a_buffer_of_arrows_is_refused_before_it_is_filled(guarded):
+    reply = guarded.run(RUNAWAYS["a column of Arrow's strings"], fails=True)
+    assert reply.error == "ArrowMemoryError" and "A request for 1.4 GiB was refused" in reply.text
+
+
+def test_what_a_cell_only_reads_is_not_offered_for_deleting(guarded):
+    guarded.cells("%reclaim guard off", "data = np.ones(300 << 17)")
+    guarded.run(f"%reclaim guard {use(guarded) + ROOM}")
+    text = guarded.run("parts = [data[: 1 << 20].copy() for _ in range(180)]", fails=True).text
+    assert "del data" not in text and "`data` holds" not in text
+
+
+def test_an_older_list_that_grew_is_offered_for_deleting(guarded):
+    guarded.run("kept = []")
+    text = guarded.run("for _ in range(180): kept.append(np.ones(1 << 20))", fails=True).text
+    assert "`del kept`" in " ".join(text.split())
+
+
+def test_memory_that_went_with_the_failure_is_blamed_on_nobody(guarded):
+    reply = guarded.run("parts = [np.ones(140 << 17) for _ in range(10)]", fails=True)
+    text = " ".join(reply.text.split())
+    assert "which went as it failed" in text and "holds" not in text
+
+
+@pytest.mark.parametrize("piece", ["np.ones(100 << 17)", "[b'x' * 9999 for _ in range(10_000)]"])
+def test_a_second_try_has_the_memory_of_the_first(guarded, piece):
+    guarded.run(f"def load(n):\n    rows = []\n    for _ in range(n): rows.append({piece})")
+    guarded.run("load(15)", fails=True)
+    assert "the guard dropped the last" in guarded.run("load(2)").text
+
+
+def test_another_errors_traceback_is_not_dropped_to_make_room(guarded):
+    guarded.cells("#!\n1 / 0", HONEST["large arrays in cycles"])
+    assert guarded["type(__import__('sys').last_value).__name__"] == "ZeroDivisionError"
+
+
+def test_the_traceback_ends_in_the_code_that_was_stopped(guarded):
+    guarded.run(RUNAWAYS["small objects"], fails=True)
+    guarded.run("import sys, traceback\nlast = list(traceback.walk_tb(sys.last_traceback))[-1][0]")
+    assert guarded["last.f_globals is globals()"]
+
+
+def test_the_line_and_the_status_show_a_limit_that_was_set(guarded):
+    guarded.run("%reclaim guard 3G")
+    line = guarded.run("a = np.ones(20 << 17)").text
+    shown = re.search(r"now [\d.]+ [MG]iB · guard at (\d+) MiB of 3 GiB", line)
+    assert shown and abs(int(shown[1]) * MIB - use(guarded)) < 4 * MIB, line
+    assert re.search(r"guard +3.0 GiB", guarded.run("%reclaim status").text)
+    for setting in ("auto", "900000G", "off"):
+        guarded.run(f"%reclaim guard {setting}")
+        assert "guard" not in guarded.run("b = np.ones(20 << 17); del b\n%reclaim status").text
+
+
 def test_a_local_that_grew_is_named(guarded):
     guarded.run(
         """
@@ -146,6 +209,10 @@ def test_looking_for_what_grew_takes_little_memory_itself(guarded):
 HONEST = {
     "untouched zeros": "a = np.zeros(8 << 30, np.uint8); b = bytes(4 << 30); a[::1 << 28] = 1",
     "churn": "for _ in range(15): a = np.ones(120 << 17) + 1; del a",
+    "large buffers that are never filled": "for _ in range(50): np.empty(200 << 17).size",
+    "churn of Arrow's strings": """
+        column = pd.Series(['x' * 1000] * 1000, dtype='string[pyarrow]')
+        for _ in range(8): column.str.repeat(100).size""",
     "churn of tensors": "for _ in range(15): torch.ones(30 << 20).sum()",
     "churn of small objects": "for _ in range(3): a = [(i,) for i in range(1_500_000)]; del a",
     "garbage in cycles": "for _ in range(100): a = [np.ones(1 << 20)]; a.append(a)",
@@ -169,7 +236,7 @@ HONEST = {
 @pytest.mark.sampled(2)
 @pytest.mark.parametrize("name", HONEST)
 def test_honest_work_is_never_stopped(guarded, name):
-    assert "guard" not in guarded.run(HONEST[name]).text
+    assert "guard's limit" not in guarded.run(HONEST[name]).text
 
 
 def test_a_request_that_could_never_be_filled_says_how_to_lift_the_guard(guarded):
@@ -213,6 +280,22 @@ def test_children_count_and_stop_growing(guarded, cell):
             most = max(most, child.memory_info().rss)
             time.sleep(0.01)
         assert most < guarded.limit + 500 * MIB
+
+
+def test_the_clean_up_after_a_stop_is_not_stopped_for_the_childrens_growth(guarded):
+    guarded.run(f"child = {CHILD!r}")
+    reply = guarded.run(
+        """
+        import subprocess, sys, time
+        worker = subprocess.Popen([sys.executable, '-c', child], stderr=subprocess.DEVNULL)
+        try:
+            while worker.poll() is None: time.sleep(0.01)
+        finally:
+            while worker.poll() is None: time.sleep(0.01)
+            cleaned = True""",
+        fails=True,
+    )
+    assert guarded.has("cleaned") and "fewer worker processes" in reply.text
 
 
 def test_a_thread_that_runs_away_between_cells_leaves_the_kernel_alive(guarded):

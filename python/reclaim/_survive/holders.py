@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import re
 import sys
 from dataclasses import dataclass
 from types import FrameType
@@ -17,6 +18,8 @@ from reclaim._explain.survey import FOLD_ALL, MIB, Survey
 _MOST_BYTES = 80 * MIB  # that a look at the heap may take
 _RESERVE_BYTES = 64 * MIB
 _LEAST_ITEMS = 1000
+_OLDER_WEIGHT = 0.25
+_WORD = re.compile(r"[^\W\d]\w*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +28,32 @@ class Held:
     kinds: frozenset[str]  # of roots, as in _explain/roots.py
     host: int
     gpu: int
+
+
+def _length(value: Any) -> int:
+    """Of a built-in container, without calling the user's code; else 0."""
+    for kind in (list, dict, set, collections.deque):
+        if issubclass(type(value), kind):
+            return kind.__len__(value)
+    return 0
+
+
+class CellStart:
+    """The names as a cell began. They tell what it has made from what it has only read."""
+
+    def __init__(self, namespace: dict[str, Any], source: str) -> None:
+        self._bindings = _core.Bindings(namespace)
+        words = filter(namespace.__contains__, set(_WORD.findall(source)))
+        self._lengths = {name: _length(namespace.get(name)) for name in words}
+
+    def made(self, namespace: dict[str, Any]) -> set[str]:
+        """The names that were bound since, and the containers that have doubled."""
+        added, rebound, _ = self._bindings.compare(namespace)
+        longer = (n for n, old in self._lengths.items() if _length(namespace.get(n)) > 2 * old)
+        return {*added, *rebound, *longer}
+
+
+cell_start: CellStart | None = None  # the notebook sets it
 
 
 def spare_bytes() -> int:
@@ -65,15 +94,13 @@ def survey(namespace: dict[str, Any], held: list[Any]) -> list[Held]:
     return found
 
 
-def _longest(frames: list[FrameType]) -> str:
+def _longest(frames: list[FrameType], older: set[str]) -> str:
     """The longest container that the running code names, which costs nothing to find."""
-    lengths = {}
+    lengths: dict[str, int] = {}
     for frame in frames:
         used = {name: frame.f_globals.get(name) for name in frame.f_code.co_names}
-        for name, value in (used | locals_of(frame)).items():
-            for kind in (list, dict, set, collections.deque):
-                if issubclass(type(value), kind):
-                    lengths[name] = kind.__len__(value)  # type: ignore[arg-type]
+        variables = {name: used[name] for name in used.keys() - older} | locals_of(frame)
+        lengths |= {name: _length(value) for name, value in variables.items()}
     name, length = max(lengths.items(), key=lambda item: item[1], default=("", 0))
     return f"`{name}` has {length:,} items" if length >= _LEAST_ITEMS else ""
 
@@ -100,15 +127,20 @@ def what_grew(frames: list[FrameType], grown: int) -> tuple[str, str | None]:
     namespace = _frontend.current().namespace(frames[0])
     sizes = _reached(namespace, frames[0], grown // 8 + 1)
     mentioned = {name for frame in frames for name in frame.f_code.co_names}
+    made = cell_start.made(namespace) if cell_start else set()
+    # An older name of the right size is more often what the cell reads than what it fills.
+    older = namespace.keys() - (made if cell_start else mentioned) - locals_of(frames[0]).keys()
 
     def likeness(name: str) -> float:
-        idle = name in namespace and name not in mentioned
-        return min(sizes[name], grown) / max(sizes[name], grown) * (0.25 if idle else 1)
+        share = min(sizes[name], grown) / max(sizes[name], grown)
+        return share * (_OLDER_WEIGHT if name in older else 1)
 
     best = max(sizes, key=likeness, default=None)
     if best is None or likeness(best) < 1 / 8:
-        return _longest(frames), None
-    can_go = best in namespace and namespace.get("__name__") == "__main__"  # not in an import
+        return _longest(frames, older), None
+    can_go = best in made and namespace.get("__name__") == "__main__"  # not in an import
     is_new = can_go and best not in locals_of(frames[0]) and likeness(best) > 0.5
     name = f"`{best}`" if " " not in best else best
+    if cell_start and best in older:
+        name += ", which is older,"
     return f"{name} holds {_core.size_text(sizes[best])}", best if is_new else None

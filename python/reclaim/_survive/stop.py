@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import signal
+import sys
 import threading
 import traceback
 from collections.abc import Iterator
@@ -13,12 +15,14 @@ from types import FrameType, FunctionType, MethodType
 from typing import Any
 
 from reclaim import _core, _frontend, frameworks
+from reclaim._explain.calls import in_post_mortem
 from reclaim._explain.roots import is_library
 from reclaim._oom import is_gpu_oom, is_oom, requested_bytes
 from reclaim._survive import wording
 from reclaim._survive.holders import spare_bytes
 
 _MOST_STOPS = 2  # in a row, before one that `except Exception` doesn't catch
+_CLEAN_UP_BYTES = 32 << 20
 
 # These have to run in a notebook that is over its limit, unless the machine is really full.
 _CURES = ("reclaim._explain.", "reclaim._release", "reclaim._runs", "reclaim._back.")
@@ -47,6 +51,8 @@ class _Progress:
     refusals: int = 0
     answering: bool = False
     brief: bool = False
+    dropped_traceback: bool = False
+    own_bytes: int = 0  # this process's part of the use, at the last stop
     older_handler: Any = signal.SIG_DFL
 
 
@@ -56,12 +62,13 @@ _progress = _Progress()
 def listen(wanted: bool) -> bool:
     """Installs or removes the handler, as only the main thread can. Says whether it is in place."""
     current = signal.getsignal(_core.NUDGE_SIGNAL)
-    if threading.current_thread() is threading.main_thread() and wanted != (current is _answer):
+    if threading.current_thread() is threading.main_thread() and wanted != (current is _handler):
         if wanted:
             _progress.older_handler = current or signal.SIG_DFL
-        current = _answer if wanted else _progress.older_handler
+            _core.gate_relief(_make_room_for_array)
+        current = _handler if wanted else _progress.older_handler
         signal.signal(_core.NUDGE_SIGNAL, current)
-    return current is _answer
+    return current is _handler
 
 
 def start_afresh() -> str | None:
@@ -90,14 +97,15 @@ def _error(text: str, state: dict[str, Any]) -> MemoryLimitError:
 
 def refusal_behind(error: BaseException | None) -> MemoryLimitError | None:
     """Our own words for `error`, if it is how a library reported that the guard refused it."""
-    count, request, state = _core.guard_refusal()
+    count, request, unfilled, state = _core.guard_refusal()
     if error is None or count == _progress.refusals or isinstance(error, MemoryLimitError):
         return None
     if not is_oom(error) or is_gpu_oom(error):
         return None
     _progress.refusals = count
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][::-1]
-    return _error(wording.stopped(state, [] if _progress.brief else frames, request), state)
+    text = wording.refused(state, [] if _progress.brief else frames, request, unfilled)
+    return _error(text, state)
 
 
 def failed_request(error: BaseException) -> int | None:
@@ -135,6 +143,33 @@ def _is_over(state: dict[str, Any] | None) -> bool:
     )
 
 
+def _drop_earlier_failure(frames: list[FrameType]) -> None:
+    """A second try would fail for the memory of the first, whose traceback its error replaces."""
+    error = vars(sys).get("last_value")
+    ran_out = isinstance(error, MemoryLimitInterrupt) or (
+        isinstance(error, Exception) and is_oom(error)
+    )
+    if ran_out and not in_post_mortem(frames):
+        _frontend.current().drop_traceback()
+        _progress.dropped_traceback = True
+
+
+def has_dropped_traceback() -> bool:
+    """Whether one was dropped to make room, since this was last asked."""
+    dropped, _progress.dropped_traceback = _progress.dropped_traceback, False
+    return dropped
+
+
+def _make_room_for_array() -> None:
+    answering, _progress.answering = _progress.answering, True  # an allocator can't raise a stop
+    try:
+        frames = [each for each, _ in traceback.walk_stack(sys._getframe())]
+        if _is_safe(frames):
+            _drop_earlier_failure(frames)
+    finally:
+        _progress.answering = answering
+
+
 def _after_relief() -> dict[str, Any] | None:
     """Garbage and free heap can be given back, so they are no reason to stop."""
     if gc.isenabled():
@@ -142,6 +177,14 @@ def _after_relief() -> dict[str, Any] | None:
     frameworks.empty_host_caches()
     _core.trim_heap()
     return _core.guard_look(True)
+
+
+def _is_cleaning_up(state: dict[str, Any]) -> bool:
+    """Code that handles a stop needs time to end the children, which grow until then."""
+    is_stopped = isinstance(sys.exception(), (MemoryLimitError, MemoryLimitInterrupt))
+    for_children = state["children"] > 0 or state["interrupts"] != _progress.interrupts
+    grown = state["use"] - state["children"] - _progress.own_bytes
+    return is_stopped and for_children and grown < _CLEAN_UP_BYTES
 
 
 def _stop_if_over(frame: FrameType | None) -> None:
@@ -156,14 +199,20 @@ def _stop_if_over(frame: FrameType | None) -> None:
     if not _is_safe(frames):
         _core.guard_forgive()
         return
+    if _is_cleaning_up(state):
+        _progress.interrupts = state["interrupts"]
+        _core.guard_forgive()
+        return
+    _drop_earlier_failure(frames)
     state = _after_relief()
     if state is None or not _is_over(state):
         return
     interrupted = state["interrupts"] != _progress.interrupts
     _progress.interrupts = state["interrupts"]
+    _progress.own_bytes = state["use"] - state["children"]
     _progress.stops = _progress.stops + 1 if state["ceiling"] > state["first_ceiling"] else 1
     explain = _progress.stops == 1 and not _progress.brief
-    text = wording.stopped(state, frames if explain else [], interrupted=interrupted)
+    text = wording.stopped(state, frames if explain else [], interrupted)
     _core.guard_forgive()
     if _progress.stops == 1 or not _progress.text:
         _progress.text = f"the code caught this MemoryLimitError and went on: {text}"
@@ -181,15 +230,18 @@ def _echo(frame: FrameType | None) -> None:
     _progress.echoes = 0
 
 
-def _answer(number: int, frame: FrameType | None) -> None:
+def _answer(number: int, frame: FrameType | None) -> tuple[BaseException, bool] | None:
+    """The error to raise in `frame`, if any, and whether to be asked again at once."""
     if _progress.answering:
-        return
+        return None
     _progress.answering = True
     try:
         (_echo if _progress.echoes else _stop_if_over)(frame)
     except (MemoryLimitError, MemoryLimitInterrupt) as error:
-        if _progress.echoes:
-            _core.guard_raise_and_nudge(error.with_traceback(None))
-        raise error.with_traceback(None) from error.__cause__
+        return error.with_traceback(None), _progress.echoes > 0
     finally:
         _progress.answering = False
+    return None
+
+
+_handler = functools.partial(_core.guard_answer, _answer)

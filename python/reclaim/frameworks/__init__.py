@@ -53,9 +53,13 @@ def _watch_imports() -> None:
 
 
 def _gate(adapter: Adapter, done: set[str]) -> None:
-    library = None if adapter.module in done else adapter.host_allocator()
-    if library:
+    if adapter.module in done:
+        return
+    if library := adapter.host_allocator():
         _core.gate_library(library, _gated is not None)
+    elif library := adapter.host_mapper():
+        _core.gate_mappings(library, _gated is not None)
+    if library:
         done.add(adapter.module)
 
 

@@ -55,6 +55,10 @@ class Adapter:
         """Its loaded shared library that takes buffers from malloc() and survives a refusal."""
         return None
 
+    def host_mapper(self) -> str | None:
+        """The same for one that maps its memory itself."""
+        return None
+
     def share_of(self, ordinal: int, headroom: float) -> int | None:
         """The live bytes that it may reach on a GPU, leaving `headroom` of the limit free."""
         return None

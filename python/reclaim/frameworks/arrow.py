@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,10 @@ from reclaim.frameworks.pooled import jemalloc_in
 class Arrow(Adapter):
     module = "pyarrow"
     title = "Arrow"
+
+    def host_mapper(self) -> str | None:
+        info = _core.instance_dict(sys.modules.get("pyarrow.lib")).get("cpp_build_info")
+        return f"libarrow.so.{info.so_version}" if info else None
 
     def empty_caches(self) -> None:
         """The default pool, and any other that was passed to a call."""

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import ast
 import threading
-import warnings
 from typing import Any
 
 from reclaim import _bytecode, _core, _frontend, frameworks
 from reclaim._errors import UsageError, contained
 from reclaim._oom import gpu_oom_behind
 from reclaim._results import message
-from reclaim._survive import gpu_note, guard, stop, wording
+from reclaim._survive import gpu_note, guard, holders, stop, wording
 from reclaim._survive.record import Record, reports_of_killed_kernels
 from reclaim.notebook.events import CellListener
+from reclaim.notebook.mark import compile_cell
 
 
 class CellGuard(CellListener):
@@ -29,6 +28,7 @@ class CellGuard(CellListener):
         super().listen(wanted)
         if not wanted:
             guard.apply(None)
+            holders.cell_start = None
             if self._record:
                 self._record.close()
             return
@@ -46,6 +46,7 @@ class CellGuard(CellListener):
             return
         if self._record and info.store_history:
             self._record.set_cell(self._number or self.shell.execution_count, info.raw_cell)
+        holders.cell_start = holders.CellStart(self.shell.user_ns, info.raw_cell)
         if guard.setting() not in (None, "off"):
             stop.listen(True)
             frameworks.gate_allocators(True)
@@ -62,15 +63,15 @@ class CellGuard(CellListener):
             return
         if result.execution_count:
             self._number = result.execution_count + 1
+        if stop.has_dropped_traceback() and result.error_in_exec is None:
+            _frontend.current().show(message(wording.TRACEBACK_WENT))
         if result.error_in_exec is not None:
             with contained("explain running out of memory"):
                 self._explain(result)
 
     def _assigned(self, cell: str) -> set[str]:
-        source = self.shell.transform_cell(cell)
-        with warnings.catch_warnings(action="ignore"):  # the user has seen them once
-            code = compile(source, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-        return set(_bytecode.possible_assignments(code))
+        code = compile_cell(self.shell, cell)
+        return set(_bytecode.possible_assignments(code) if code else ())
 
     def _explain(self, result: Any) -> None:
         if refusal := stop.refusal_behind(result.error_in_exec):

@@ -32,6 +32,16 @@ def bare_python(shell: Any, source: str) -> str:
     return str(shell.input_transformer_manager.transform_cell(source))
 
 
+def compile_cell(shell: Any, source: str) -> CodeType | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the user has seen them once
+            python = bare_python(shell, source)
+            code: CodeType = compile(python, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)
+            return code
+    except (SyntaxError, ValueError, RuntimeError):  # then it didn't run either
+        return None
+
+
 class NotebookMark(Mark):
     def __init__(self, shell: Any, caller: FrameType) -> None:
         self._shell = shell
@@ -54,7 +64,7 @@ class NotebookMark(Mark):
         if self._cell is None:
             return []
         added, rebound, _ = self._cell[1].compare(self._shell.user_ns)
-        code = self._compile(self._cell[0]) if or_maybe else None
+        code = compile_cell(self._shell, self._cell[0]) if or_maybe else None
         return [*added, *rebound, *(_bytecode.possible_assignments(code) if code else ())]
 
     def manages(self, name: str) -> bool:
@@ -62,20 +72,9 @@ class NotebookMark(Mark):
             return name not in self._users_underscores
         return name == "_exit_code" or outputs.is_ipythons(self._shell, name)
 
-    def _compile(self, source: str) -> CodeType | None:
-        try:
-            with warnings.catch_warnings(action="ignore"):  # the user has seen them once
-                python = bare_python(self._shell, source)
-                code: CodeType = compile(
-                    python, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True
-                )
-                return code
-        except (SyntaxError, ValueError, RuntimeError):  # then it didn't run either
-            return None
-
     def cells(self, word: str) -> Iterator[tuple[CodeType, bool]]:
         for source, whole in self._sources.copy().items():
-            code = self._compile(source) if word in source else None
+            code = compile_cell(self._shell, source) if word in source else None
             if code:  # a cell magic may have run its body in a namespace of its own
                 yield code, whole and not source.lstrip().startswith("%%")
 
