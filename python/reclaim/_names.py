@@ -24,6 +24,11 @@ _EDITORS = (
     *("_VSCODE_", "__VSCODE_", "_VSCode_", "__vsc_", "_rwho_ls", "__jupyter_exec_background__"),
     "__DW_",  # its Data Wrangler
 )
+# What we import, and what IPython does to print a traceback.
+_TOOLS_PACKAGES = {
+    *("reclaim", "cloudpickle", "xxhash"),
+    *("asttokens", "executing", "pure_eval", "pygments", "stack_data"),
+}
 
 
 def is_editors(name: str) -> bool:
@@ -64,6 +69,18 @@ def _module_globals(name: str, package: object) -> dict[str, Any]:
     return _core.instance_dict(module)  # not vars(), which would make a lazy module load itself
 
 
+def _outermost(module: str, among: set[str]) -> str:
+    while (parent := module.rpartition(".")[0]) in among:
+        module = parent
+    return module
+
+
+def _is_users_import(module: str) -> bool:
+    package = module.partition(".")[0]
+    is_a_tools = package.startswith("_") or package in _TOOLS_PACKAGES
+    return not is_a_tools and package not in sys.stdlib_module_names
+
+
 class Names:
     """A namespace as an experiment found it. It keeps none of the values alive."""
 
@@ -72,6 +89,8 @@ class Names:
         self._mark = mark
         self._bindings = Bindings(namespace)
         self._modules = Bindings(sys.modules)
+        self._restored: Bindings[str] = Bindings({})  # as the last restore left them
+        self._rebound_by_user: set[str] = set()  # before a restore
         frame = _top_level(namespace, caller)
         self._opening = (frame.f_code, frame.f_lasti) if frame else None
 
@@ -98,16 +117,32 @@ class Names:
         _, changed, unsure = self._bindings.compare(self.namespace)
         # An object that was freed often leaves its address to the next, so the code decides.
         assigned = set(self._assigned()) if unsure else set()
-        return sorted(self._users(changed + [name for name in unsure if name in assigned]))
+        names = self._users(changed + [name for name in unsure if name in assigned])
+        return sorted(name for name in names if not self._is_imported_again(name))
+
+    def _is_imported_again(self, name: str) -> bool:
+        """A library keeps its objects alive, so for them the same address is the same object."""
+        alone = {name: self.namespace.get(name)}
+        return bool(self._bindings.compare(alone)[2]) and self._is_library(name)
+
+    def before_restore(self) -> None:
+        rebound = self.rebound()
+        self._rebound_by_user |= set(rebound).difference(self.restored(rebound))
+
+    def after_restore(self) -> None:
+        self._restored = Bindings(self.namespace)
+
+    def restored(self, rebound: list[str]) -> list[str]:
+        """Those of the rebound names that only a restore has bound."""
+        added, changed, _ = self._restored.compare(self.namespace)
+        by_user = {*added, *changed, *self._rebound_by_user}
+        return [name for name in rebound if name not in by_user]
 
     def packages_loaded(self) -> list[str]:
-        """The packages outside the standard library that loaded modules since, most first."""
-        packages = (str(name).partition(".")[0] for name in self._modules.compare(sys.modules)[0])
-        return [
-            package
-            for package, _ in collections.Counter(packages).most_common()
-            if package not in sys.stdlib_module_names and not package.startswith(("_", "reclaim"))
-        ]
+        """The packages, or parts of older ones, that were imported since; most modules first."""
+        new = {str(name) for name in self._modules.compare(sys.modules)[0]}
+        counts = collections.Counter(_outermost(name, new) for name in sorted(new))
+        return [name for name, _ in counts.most_common() if _is_users_import(name)]
 
     def _is_library(self, name: str) -> bool:
         """Whether it is a module, or a module's class or function under its own name."""

@@ -86,11 +86,15 @@ def message(text: str) -> Printout:
     return Printout(sheet)
 
 
+def names_text(names: Sequence[str], most: int = _MOST_NAMES) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
 def note_names(sheet: Sheet, label: str, names: Sequence[str]) -> None:
     """Adds a note that lists the names, unless there are none."""
     if names:
-        rest = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-        sheet.note(label, ", ".join(names[:_MOST_NAMES]) + rest)
+        sheet.note(label, names_text(names))
 
 
 def note_unreset(sheet: Sheet, libraries: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from types import CodeType, FrameType
 from typing import Any, Self
 
-from reclaim import _bytecode, _core, _frontend, _release, frameworks
+from reclaim import _bytecode, _core, _frontend, _gone, _release, frameworks
 from reclaim._errors import UsageError, clear_frames, contained, suggest
 from reclaim._explain import survivors
 from reclaim._explain.survey import MIB, take_baseline
@@ -110,11 +110,15 @@ class Run:
         figures = _release.settle(self._account)
         found = survivors.Survivors()
         rebound = self._names.rebound()
+        restored = self._names.restored(rebound)
         advice = []
         if outcome == "ended":
             consumed = figures["host"].consumed or 0
             with contained("find what holds the memory that did not come back"):
-                found = survivors.find(self.namespace, self._baseline, consumed, self.kept, rebound)
+                fates = dict.fromkeys(rebound, "was rebound")
+                fates |= dict.fromkeys(restored, "is a restored copy")
+                fates |= dict.fromkeys(self.kept, "is kept")
+                found = survivors.find(self.namespace, self._baseline, consumed, fates)
             unexplained = figures["host"].outstanding - sum(row.host for row in found)
             advice = frameworks.kept_memory(unexplained > max(MIB, consumed // 30))
         handles = self.handle_names()
@@ -130,6 +134,7 @@ class Run:
             needed=sorted(self._names.used_by(self.kept) & set(deleted)),
             imported=self._names.packages_loaded(),
             advice=advice,
+            restored=restored,
         )
 
     def _nested(self) -> list[Run]:
@@ -201,6 +206,8 @@ class Run:
         staying = self.namespace.keys() - doomed
         self._figures.close_since({id(self.namespace.get(name)) for name in staying})
         self.mark.drop_since({*self.kept, *self._names.imported(["_"])})  # as gettext's is
+        ended = f"experiment {self.name} ended" if self.name else "an experiment ended"
+        _gone.record(self.namespace, doomed, ended)
         for name in reversed(doomed):  # so that a finalizer still finds what it was built on
             self._deleted.add(name)
             for run in self._later():
@@ -219,6 +226,17 @@ class Run:
 
 
 open_runs: list[Run] = []  # oldest first
+
+
+@contextlib.contextmanager
+def restoring(namespace: dict[str, Any]) -> Iterator[None]:
+    """Tells the open experiments that it is not the user's code that binds names meanwhile."""
+    watching = [run._names for run in open_runs if run.namespace is namespace]
+    for each in watching:
+        each.before_restore()
+    yield
+    for each in watching:
+        each.after_restore()
 
 
 def find(name: str | None, verb: str) -> Run:

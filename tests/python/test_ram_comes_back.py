@@ -1,5 +1,7 @@
 """At least 97% of what an experiment took comes back, as read from outside the kernel."""
 
+import re
+
 import IPython
 import pytest
 
@@ -247,4 +249,6 @@ def test_a_first_optimizer_leaves_nothing_behind(start_kernel):
         "%reclaim end",
     )
     assert kernel["watched[0]() is None"]
-    assert "imported" in reply.text and "torch" in reply.text
+    text = " ".join(reply.text.split())
+    assert re.search(r"imported [^:]*torch\._dynamo.* paid only once", text)
+    assert "MiB: new imports, " in text

@@ -8,7 +8,7 @@ import types
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from reclaim import _bytecode, _core, _frontend, _release, _runs
+from reclaim import _bytecode, _core, _frontend, _gone, _release, _runs
 from reclaim._checkpoint import folder, names, room, ties
 from reclaim._checkpoint.files import Protection
 from reclaim._checkpoint.folder import About, CheckpointError
@@ -177,7 +177,9 @@ class Restore:
                 load = Load(store, about, self.namespace)
             except ImportError as error:
                 raise _failure(self.name, error, freed=False) from None
-            done = self._swap(load, about, moved, plan)
+            with _runs.restoring(self.namespace):
+                done = self._swap(load, about, moved, plan)
+        _gone.record(self.namespace, done.deleted, f"checkpoint {self.name} was restored")
         return replace(done, seconds=time.monotonic() - start)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,8 @@ from reclaim._explain.survey import FOLD_LEAVES, MIB, Baseline, Survey
 from reclaim._results import Rows
 
 _MOST_PRINTED = 8
+_TABLE_DIVISOR = 20
+_GLOBAL = "a module's global"
 
 # A kernel touches this many new pages in any case, and a share of all that passed through.
 _NOISE_BYTES = 3 * MIB
@@ -37,31 +39,35 @@ class Survivors(Rows[Survivor]):
         else:
             sheet.title("No object holds memory that did not come back.")
 
-    def _add_notes(self, sheet: Sheet, host: int, gpus: dict[int, int]) -> None:
+    def _add_notes(self, sheet: Sheet, host: int, gpus: dict[int, int], imported: bool) -> None:
         """`host` and `gpus` are all that did not come back."""
+        # Where a library was loaded, its many small tables say nothing that "imported" doesn't.
+        least = host // _TABLE_DIVISOR if imported else 0
+        rows = [row for row in self if row.gpu or row.host >= least or row.reason != _GLOBAL]
         ordinals = [ordinal for ordinal in gpus if gpus[ordinal]] or list(gpus)
         device = f"GPU {ordinals[0]}" if len(ordinals) == 1 else "GPU"
-        for row in self[:_MOST_PRINTED]:
+        for row in rows[:_MOST_PRINTED]:
             sizes = [f"RAM, {size_text(row.host)}"] if row.host >= MIB else []
             sizes += [f"{device}, {size_text(row.gpu)}"] if row.gpu else []
             sheet.note("not back", f"{' and '.join(sizes)}: {row.path}  ({row.reason})")
-        if len(self) > _MOST_PRINTED:
-            sheet.note("not back", f"and {len(self) - _MOST_PRINTED} more in .survivors")
-        rest = host - sum(row.host for row in self)
+        if len(rows) > _MOST_PRINTED:
+            sheet.note("not back", f"and {len(rows) - _MOST_PRINTED} more in .survivors")
+        rest = host - sum(row.host for row in rows)
         if rest >= max(2 * MIB, host // 10):
-            sheet.note("not back", f"RAM, {size_text(rest)}: libraries' own, or gaps in the heap")
+            meaning = f"{'new imports, ' * imported}libraries' own, or gaps in the heap"
+            sheet.note("not back", f"RAM, {size_text(rest)}: {meaning}")
         rest = sum(gpus.values()) - sum(row.gpu for row in self)
         if rest >= MIB:
             meaning = "libraries' own, or cached next to a tensor that is alive"
             sheet.note("not back", f"{device}, {size_text(rest)}: {meaning}")
 
 
-def _reason(root: Root, kept: Collection[str], rebound: Collection[str]) -> str:
-    if root.kind == "name" and root.label in (*kept, *rebound):
-        return f"{root.label} is kept" if root.label in kept else f"{root.label} was rebound"
+def _reason(root: Root, fates: Mapping[str, str]) -> str:
+    if root.kind == "name" and root.label in fates:
+        return f"{root.label} {fates[root.label]}"
     if root.kind in ("name", "output"):
         return f"{root.label} is older than the experiment"
-    return {"module": "a module's global", "local": "a running call"}.get(root.kind, "no name")
+    return {"module": _GLOBAL, "local": "a running call"}.get(root.kind, "no name")
 
 
 def _trace(survey: Survey, pools: list[str]) -> dict[tuple[str, Root], dict[str, int]]:
@@ -77,12 +83,12 @@ def find(
     namespace: dict[str, Any],
     since: Baseline,
     consumed: int,
-    kept: Collection[str],
-    rebound: Collection[str],
+    fates: Mapping[str, str],
 ) -> Survivors:
     """It walks the heap only if new pages or buffers are left, which is quick to tell.
 
     The account can't say so: older garbage that the end has freed may outweigh them.
+    `fates` says of some names why they are still there.
     """
     noise = max(_NOISE_BYTES, consumed // _NOISE_DIVISOR)
     pools = ["host"] if since.pages is not None and since.pages.growth() >= noise else []
@@ -94,7 +100,7 @@ def find(
         found = _trace(survey, pools)
     _core.trim_heap()  # the walk may have touched free pages that the end had just given back
     rows = (
-        Survivor(path, sizes["host"], sizes["gpu"], _reason(root, kept, rebound))
+        Survivor(path, sizes["host"], sizes["gpu"], _reason(root, fates))
         for (path, root), sizes in found.items()
     )
     return Survivors(sorted(rows, key=lambda row: -row.host - row.gpu))

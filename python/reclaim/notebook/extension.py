@@ -9,9 +9,10 @@ from reclaim.notebook.cell_guard import CellGuard
 from reclaim.notebook.cell_meter import CellMeter
 from reclaim.notebook.events import CellListener
 from reclaim.notebook.magics import ReclaimMagics
+from reclaim.notebook.missing_names import MissingNames
 from reclaim.notebook.recorder import Recorder
 
-_LISTENERS = (CellMeter, CellGuard, Recorder)  # they hear in this order
+_LISTENERS = (CellMeter, CellGuard, Recorder, MissingNames)  # they hear in this order
 
 
 def _loaded(shell: Any) -> ReclaimMagics | None:

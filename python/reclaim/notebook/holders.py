@@ -14,7 +14,7 @@ from reclaim.notebook import outputs
 
 # A history manager's dicts by cell number, of rendered outputs and tracebacks. Images add up.
 _RENDERED = ("outputs", "exceptions", "output_hist_reprs")
-_SOURCE_PARSERS = ("executing.executing", "stack_data.core")
+_SOURCE_PARSERS = ("executing.executing", "executing._position_node_finder", "stack_data.core")
 _EVERY_OPERATOR = (
     "del a; a = (+a + -a - ~a * a @ a / a // a % a ** a << a >> a | a ^ a & a) and not a "
     "or a == a != a < a <= a > a >= a is a is not a in a not in a"
