@@ -1,6 +1,5 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
-from os import PathLike
 from types import FrameType
 from typing import Any, Generic, NoReturn, TypeAlias, TypeVar
 
@@ -63,6 +62,8 @@ class Sheet:
 def size_text(size: int | None, /) -> str: ...
 def change_text(change: int | None, /) -> str: ...
 def duration_text(seconds: float, /) -> str: ...
+def span_text(seconds: float, /) -> str: ...
+def rate_text(bytes_per_second: float, /) -> str: ...
 def parse_size(text: str, /) -> int: ...
 def parse_limit(text: str, whole: int, /) -> int:
     """See src/base/size.h. Both raise ValueError. `whole` is 0 where it is unknown."""
@@ -100,20 +101,6 @@ def guard_record_to(fd: int, /) -> None:
 
 RECORD_BYTES: int
 
-def claim_file(fd: int, waits: bool, /) -> None:
-    """Locks it until this process closes it or dies, or raises OSError. Forks don't inherit it."""
-
-def overwrite_file(fd: int, offset: int, content: bytes, /) -> None: ...
-def replace_file(path: PathLike[str], content: bytes, /) -> None:
-    """In one step that outlasts a crash, and with the old file's permissions. Raises OSError."""
-
-def lead_group() -> None:
-    """See src/os/group.h."""
-
-def end_group(leader: int, /) -> None: ...
-def process_arguments(pid: int, /) -> str:
-    """Each ends with a NUL. OSError if they can't be read."""
-
 def gate_python(hooked: bool, /) -> None: ...
 def gate_mappings(library: str, hooked: bool, /) -> None: ...
 def gate_relief(relief: Callable[[], None], /) -> None:
@@ -131,6 +118,22 @@ class BatchSearch:
     def report(self, size: int, peak: int | None, room: int, traffic: int, /) -> None: ...
     def is_flat(self) -> bool: ...
     def outcome(self) -> str: ...
+
+# Files and processes
+
+def claim_file(fd: int, waits: bool, /) -> None:
+    """Locks it until this process closes it or dies, or raises OSError. Forks don't inherit it."""
+
+def overwrite_file(fd: int, offset: int, content: bytes, /) -> None: ...
+def replace_file(path: os.PathLike[str], content: bytes, /) -> None:
+    """In one step that outlasts a crash, and with the old file's permissions. Raises OSError."""
+
+def lead_group() -> None:
+    """See src/os/group.h."""
+
+def end_group(leader: int, /) -> None: ...
+def process_arguments(pid: int, /) -> str:
+    """Each ends with a NUL. OSError if they can't be read."""
 
 # Giving back, and the heap
 

@@ -2,12 +2,12 @@
 #include "cli/run.h"
 #include "cli/say.h"
 #include "cli/words.h"
-#include "text/units.h"
+#include "text/growth.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MOST_RANKS_NAMED = 8, DAY_SECONDS = 86400 };
+enum { MOST_RANKS_NAMED = 8 };
 
 static void add_title(rc_sheet *sheet, const rc_run *run)
 {
@@ -48,35 +48,17 @@ static void add_host(rc_sheet *sheet, const rc_run *run)
     rc_buffer_free(&text);
 }
 
-/* In the shortest unit of time that brings a MiB. */
-static rc_phrase pace_of(const rc_trend_verdict *verdict)
-{
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"s", 1}, {"min", 60}, {"h", 3600}, {"day", DAY_SECONDS}};
-    size_t unit = 0;
-    while (unit + 1 < RC_COUNT(units) &&
-           verdict->bytes_per_second * units[unit].seconds < (double)RC_MIB)
-        unit++;
-    rc_phrase size = rc_text_size((uint64_t)(verdict->bytes_per_second * units[unit].seconds));
-    rc_phrase out;
-    (void)snprintf(out.text, sizeof out.text, "%.30s/%s", size.text, units[unit].name);
-    return out;
-}
-
 static void add_leak(rc_sheet *sheet, const char *what, const rc_trend_verdict *verdict,
                      rc_reading limit_bytes)
 {
     rc_reading left = rc_trend_seconds_left(verdict, limit_bytes);
-    rc_phrase when = rc_text_duration((double)left.value);
-    if (left.value >= (uint64_t)3 * DAY_SECONDS)
-        (void)snprintf(when.text, sizeof when.text, "%" PRIu64 " days", left.value / DAY_SECONDS);
+    rc_phrase rate = rc_text_rate(verdict->bytes_per_second);
     if (left.value > 0)
         rc_sheet_note(sheet, "trend", "%s is growing by %s, and would reach the limit of %s in %s",
-                      what, pace_of(verdict).text, rc_text_reading(limit_bytes).text, when.text);
+                      what, rate.text, rc_text_reading(limit_bytes).text,
+                      rc_text_span((double)left.value).text);
     else
-        rc_sheet_note(sheet, "trend", "%s is growing by %s", what, pace_of(verdict).text);
+        rc_sheet_note(sheet, "trend", "%s is growing by %s", what, rate.text);
 }
 
 static void add_trend(rc_sheet *sheet, const rc_run *run)
@@ -143,7 +125,8 @@ static void add_ranks(rc_sheet *sheet, const rc_run *run)
             continue;
         char label[32];
         (void)snprintf(label, sizeof label, "rank %" PRIu64, ranks[i].rank.value);
-        rc_sheet_note(sheet, label, "growing by %s, peak %s", pace_of(&verdict).text,
+        rc_sheet_note(sheet, label, "growing by %s, peak %s",
+                      rc_text_rate(verdict.bytes_per_second).text,
                       rc_text_size(ranks[i].peak.peak_bytes).text);
     }
     if (leaking > 0)

@@ -2,7 +2,7 @@
 #include "ext/ext.h"
 
 #include "base/size.h"
-#include "text/units.h"
+#include "text/growth.h"
 
 static PyObject *bytes_or_error(const char *problem, uint64_t bytes)
 {
@@ -48,10 +48,25 @@ static PyObject *change_text(PyObject *Py_UNUSED(module), PyObject *value)
     return PyErr_Occurred() ? NULL : PyUnicode_FromString(rc_text_change(bytes).text);
 }
 
-static PyObject *duration_text(PyObject *Py_UNUSED(module), PyObject *value)
+static PyObject *spell(rc_phrase (*phrase)(double), PyObject *value)
 {
-    double seconds = PyFloat_AsDouble(value);
-    return PyErr_Occurred() ? NULL : PyUnicode_FromString(rc_text_duration(seconds).text);
+    double number = PyFloat_AsDouble(value);
+    return PyErr_Occurred() ? NULL : PyUnicode_FromString(phrase(number).text);
+}
+
+static PyObject *duration_text(PyObject *Py_UNUSED(module), PyObject *seconds)
+{
+    return spell(rc_text_duration, seconds);
+}
+
+static PyObject *span_text(PyObject *Py_UNUSED(module), PyObject *seconds)
+{
+    return spell(rc_text_span, seconds);
+}
+
+static PyObject *rate_text(PyObject *Py_UNUSED(module), PyObject *bytes_per_second)
+{
+    return spell(rc_text_rate, bytes_per_second);
 }
 
 static PyMethodDef functions[] = {
@@ -60,6 +75,8 @@ static PyMethodDef functions[] = {
     {"size_text", size_text, METH_O, NULL},
     {"change_text", change_text, METH_O, NULL},
     {"duration_text", duration_text, METH_O, NULL},
+    {"span_text", span_text, METH_O, NULL},
+    {"rate_text", rate_text, METH_O, NULL},
     {0},
 };
 

@@ -7,9 +7,9 @@ import math
 import signal
 from dataclasses import dataclass
 
+from harness import MIB
 from reclaim._command.main import main
 
-MIB = 1 << 20
 START = 1_760_000_000
 
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from harness import ROOT
-from made_logs import MIB, command
+from harness import MIB, ROOT
+from made_logs import command
 
 SUMMARY = {
     "format": "reclaim-summary",

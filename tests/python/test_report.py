@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 import reclaim
-from harness import ROOT
-from made_logs import MIB, START, command, flat, leak, run_rows, sawtooth, warm_up, write
+from harness import MIB, ROOT
+from made_logs import START, command, flat, leak, run_rows, sawtooth, warm_up, write
 from reclaim._command import page, pieces
+from reclaim._core import rate_text, span_text
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -43,6 +44,14 @@ def log_rows(size, own=(), **options):
     """As Log writes them."""
     for row in run_rows(size, **options):
         yield {**dict(own), **{name: row[name] for name in row if name not in RUN_COLUMNS}}
+
+
+def test_a_rate_and_a_long_time_come_in_the_unit_that_suits_them():
+    rates = [rate_text(MIB / seconds) for seconds in (0.5, 30, 1800, 86400 * 4)]
+    assert rates == ["2.0 MiB/s", "2.0 MiB/min", "2.0 MiB/h", "0.3 MiB/day"]
+    assert rate_text(1e300) == "8589934592 GiB/s"
+    spans = [span_text(3600 * hours) for hours in (47.5, 48, 180)]
+    assert spans == ["47 h 30 min", "2.0 days", "7.5 days"]
 
 
 @pytest.mark.usefixtures("unplotted")

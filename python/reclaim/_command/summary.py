@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Callable, Sequence
 
 from reclaim._command.series import Series, Verdict
-from reclaim._core import Sheet, duration_text, is_starved, size_text
+from reclaim._core import Sheet, is_starved, rate_text, size_text, span_text
 from reclaim._logs.rows import add_table, peak_text
 from reclaim._results import note_names
 
@@ -14,23 +14,12 @@ MOST_ROWS = 16
 _ROWS_OF_MANY = 8
 _MOST_NAMED = 3
 _MOST_LEAK_NOTES = 8
-_DAY = 86400
 _OUTLIER_SHARE, _OUTLIER_BYTES = 1.25, 16 << 20
-
-
-def _rate_text(rate: float) -> str:
-    units = ("s", 1), ("min", 60), ("h", 3600), ("day", _DAY)
-    unit, seconds = next((unit for unit in units if rate * unit[1] >= 1 << 20), units[-1])
-    return f"{size_text(min(round(rate * seconds), 2**63))}/{unit}"
-
-
-def _long_text(seconds: float) -> str:
-    return f"{seconds / _DAY:,.1f} days" if seconds >= 2 * _DAY else duration_text(seconds)
 
 
 def _verdict_text(verdict: Verdict) -> str:
     if verdict.shape == "growing":
-        return f"growing, {_rate_text(verdict.rate)}"
+        return f"growing, {rate_text(verdict.rate)}"
     return verdict.shape.replace("-", " ")
 
 
@@ -59,7 +48,7 @@ def notable(found: Sequence[Series]) -> list[Series]:
 def _leak_text(series: Series) -> str:
     leaks = series.leaks.items()
     return " and ".join(
-        f"{pool}{' memory' * (pool != 'RAM')} is growing by {_rate_text(leak.rate)}"
+        f"{pool}{' memory' * (pool != 'RAM')} is growing by {rate_text(leak.rate)}"
         for pool, leak in leaks
     )
 
@@ -121,7 +110,7 @@ def _virtual_peak(series: Series) -> str:
 
 _COLUMNS: list[tuple[str, str, Callable[[Series], str]]] = [
     ("", "l", lambda s: s.label),
-    ("took", "r", lambda s: _long_text(s.track.seconds)),
+    ("took", "r", lambda s: span_text(s.track.seconds)),
     ("CPU", "r", lambda s: _percent(s, "cpu_percent")),
     ("virtual", "r", _virtual_peak),
     ("RAM peak", "r", lambda s: peak_text(s.peak(), s.is_exact)),
@@ -144,7 +133,7 @@ def _note_leaks(sheet: Sheet, found: Sequence[Series]) -> None:
     pressed = [(left, s) for s in found if (left := s.verdicts["RAM"].seconds_left) is not None]
     for left, series in sorted(pressed, key=lambda pair: pair[0])[:_MOST_LEAK_NOTES]:
         limit = f"the limit of {size_text(series.limit)}"
-        when = f"would reach {limit} in another {_long_text(left)}"
+        when = f"would reach {limit} in another {span_text(left)}"
         sheet.note("limit", f"{series.label} {when if left else f'has reached {limit}'}.")
     if large := outlier(members(found)):
         sizes = f"{size_text(large[0].peak())}, where the others' median is {size_text(large[1])}"
