@@ -1,4 +1,4 @@
-/* Logs. python/reclaim/_core_log.pyi documents what log/ adds. */
+/* Logs. python/reclaim/_core.pyi documents what log/ adds. */
 #include "ext/log/parts.h"
 
 int rc_ext_add_log(PyObject *module)

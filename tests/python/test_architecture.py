@@ -84,6 +84,14 @@ def test_only_os_knows_the_system_and_only_ext_knows_python():
     assert [pair for pair in tested if not pair[1].startswith(own.get(top(pair[0]), "RC_"))] == []
 
 
+def test_the_files_that_comments_name_are_there():
+    package = (path for path in (ROOT / "python").rglob("*.py*") if path.suffix != ".pyc")
+    texts = [*SOURCES.values(), *(path.read_text("utf-8") for path in package)]
+    pattern = r"\b(?:docs|python|src|tests)/[\w/-]+\.(?:[ch]|md|pyi?)\b"
+    named = set(re.findall(pattern, " ".join(texts)))
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
+
+
 def test_only_notebook_imports_ipython():
     def imports(path):
         for node in ast.walk(ast.parse(path.read_bytes())):

@@ -20,7 +20,7 @@ typedef struct {
 bool rc_row_from_python(PyObject *values, rc_row *out);
 void rc_row_free(rc_row *row);
 
-/* Returns the tuple that _core_log.pyi calls _Lap. */
+/* Returns the tuple that _core.pyi calls _Lap. */
 PyObject *rc_lap_to_python(const rc_lap *lap);
 
 #endif

@@ -1,4 +1,4 @@
-/* The parts of checkpoints other than the store. python/reclaim/_core_store.pyi documents them. */
+/* The parts of checkpoints other than the store. python/reclaim/_core.pyi documents them. */
 #ifndef RC_EXT_STORE_PICKLING_H
 #define RC_EXT_STORE_PICKLING_H
 
