@@ -2,6 +2,8 @@
 
 #include "log/spell.h"
 
+#include <float.h>
+
 bool rc_span_is(rc_span span, const char *word)
 {
     return span.length == strlen(word) && memcmp(span.text, word, span.length) == 0;
@@ -110,6 +112,30 @@ rc_cell_kind rc_cell_classify(rc_span cell)
     if (reads(cell, "true"))
         return RC_CELL_TRUE;
     return reads(cell, "false") ? RC_CELL_FALSE : classify_number(cell);
+}
+
+rc_datum rc_cell_short_number(rc_span cell)
+{
+    bool negative = skip(&cell, "-");
+    if (!cell.length || cell.length > DBL_DIG + 1)
+        return RC_NO_DATUM;
+    int64_t digits = 0;
+    int64_t scale = 0; /* until the point */
+    for (size_t i = 0; i < cell.length; i++) {
+        if (cell.text[i] >= '0' && cell.text[i] <= '9') {
+            digits = digits * 10 + (cell.text[i] - '0');
+            scale *= 10;
+        } else if (cell.text[i] == '.' && i && !scale) {
+            scale = 1;
+        } else {
+            return RC_NO_DATUM;
+        }
+    }
+    if (!scale)
+        return cell.length > DBL_DIG ? RC_NO_DATUM : rc_datum_integer(negative ? -digits : digits);
+    /* Both are exact as doubles, so only the quotient is rounded: once, unless it is wider. */
+    double real = (double)digits / (double)scale;
+    return FLT_EVAL_METHOD == 0 ? rc_datum_real(negative ? -real : real) : RC_NO_DATUM;
 }
 
 static char *copy_passed(char *out, rc_span before, rc_span after)

@@ -4,6 +4,7 @@
 #define RC_LOG_CELL_H
 
 #include "base/status.h"
+#include "log/value.h"
 
 typedef struct {
     const char *text;
@@ -28,6 +29,10 @@ typedef enum {
 
 /* For a cell without its quotes. */
 rc_cell_kind rc_cell_classify(rc_span cell);
+
+/* The exact value of a cell such as -12 or 0.25: up to 15 digits, no blank and no exponent. For any
+ * other, RC_NO_DATUM. Most of a log's cells are such, and a general parser takes twice as long. */
+rc_datum rc_cell_short_number(rc_span cell);
 
 /* Reads a number's cell as a locale with this decimal `point` wrote it, and puts it into `out`,
  * which has room for one byte more than the cell, in C's spelling. False if no such locale

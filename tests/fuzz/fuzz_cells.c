@@ -85,6 +85,11 @@ static void check_number(rc_span cell, const char *text)
     rc_cell_kind kind = rc_cell_classify(cell);
     if (kind == RC_CELL_INTEGER || kind == RC_CELL_REAL)
         require(is_number(text));
+    rc_datum number = rc_cell_short_number(cell);
+    if (number.kind == RC_DATUM_INTEGER)
+        require(kind == RC_CELL_INTEGER && number.integer == strtoll(text, NULL, 10));
+    if (number.kind == RC_DATUM_REAL)
+        require(kind == RC_CELL_REAL && number.real == strtod(text, NULL));
     if (kind != RC_CELL_FIGURES && kind != RC_CELL_INTEGER && kind != RC_CELL_REAL)
         return;
     char *out = fuzz_text((const uint8_t *)cell.text, cell.length);

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import random
 import re
 import sys
 
@@ -239,3 +240,14 @@ def test_a_line_among_many_alike_is_read_and_numbered_as_it_is_alone(tmp_path, e
     ]
     assert rows.count({"note": "a", "seconds": 0.5, "host_bytes": 7}) == 13
     assert [cause.split()[1] for cause in rows.skipped] == ["12", "15", "18", "23"]
+
+
+def test_a_number_of_any_length_is_the_one_that_python_reads(tmp_path):
+    dice, cells = random.Random(0), ["0.5", "-0.0", "-0", "007", "5.", ".5", "9007199254740993.0"]
+    for length in list(range(1, 21)) * 200:
+        digits, point = "".join(dice.choices("0123456789", k=length)), dice.randint(1, length)
+        cells += [dice.choice(("", "-", "+")) + each for each in (digits, "9" * length)]
+        cells += [f"{sign}{digits[:point]}.{digits[point:]}" for sign in ("", "-")]
+    rows = reclaim.read(saved(tmp_path, "\n".join(["n", *cells, ""])))
+    numbers = [float(cell) if "." in cell else int(cell) for cell in cells]
+    assert [repr(row["n"]) for row in rows] == list(map(repr, numbers))

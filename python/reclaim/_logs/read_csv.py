@@ -81,6 +81,7 @@ class _Table:
         self._found = Reading()
         self._cells, self._separator = cells, separator
         self._names: tuple[str, ...] = ()
+        self._blank_row: dict[str, None] = {}
         self._line = ""  # the last that was read
         self._lines_read = self._lines_done = titles  # they differ in the middle of a row
         self._sound_shapes: set[tuple[type, ...]] = set()  # of rows that passed every check

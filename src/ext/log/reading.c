@@ -53,10 +53,16 @@ static PyObject *local_number(cells_object *self, rc_span cell, rc_span span)
     return plain_number(point && (!comma || self->point == '.') ? as_point : as_comma);
 }
 
+/* Until then, a number with a point may have something to tell of the locale. */
+static bool point_is_settled(const cells_object *self)
+{
+    return self->point == '.' && self->saw_point;
+}
+
 static PyObject *real_number(cells_object *self, rc_span cell, rc_span span)
 {
-    bool settled = self->point == '.' && self->saw_point;
-    if (!settled && span.length < LONGEST_FIGURES && memchr(span.text, '.', span.length))
+    if (!point_is_settled(self) && span.length < LONGEST_FIGURES &&
+        memchr(span.text, '.', span.length))
         return local_number(self, cell, span);
     return real_of(span.text);
 }
@@ -82,6 +88,11 @@ static bool span_of(PyObject *text, rc_span *out)
 /* A NUL follows the cell. */
 static PyObject *convert(cells_object *self, rc_span cell)
 {
+    rc_datum number = rc_cell_short_number(cell);
+    if (number.kind == RC_DATUM_INTEGER)
+        return PyLong_FromLongLong(number.integer);
+    if (number.kind == RC_DATUM_REAL && point_is_settled(self))
+        return PyFloat_FromDouble(number.real);
     rc_span span = rc_span_trim(cell);
     switch (rc_cell_classify(span)) {
     case RC_CELL_EMPTY:
