@@ -92,6 +92,24 @@ def test_small_garbage_goes_too_however_old_it_got(objects):
     assert [trial.metrics for trial in sweep(train, {"n": range(4)})] == [{"value": 0}] * 4
 
 
+def test_large_garbage_goes_back_with_no_full_collection_unless_it_got_old():
+    python("""
+        import gc, reclaim, sys
+        def train(n, old):
+            cycle = [b"x" * (40 << 20)]
+            cycle.append(cycle)
+            if old:
+                gc.collect(1)
+            return gc.get_stats()[2]["collections"]
+        trials = reclaim.sweep(train, {"old": [False, True], "n": range(3)}, progress=False)
+        assert max(trial.host.start for trial in trials) < trials[0].host.start + (8 << 20)
+        assert min(trial.host.peak for trial in trials) > 32 << 20
+        full = [trial.metrics["value"] for trial in trials]
+        assert full[3] < full[4] < full[5]
+        assert full[1] == full[3] or sys.version_info >= (3, 14)  # whose collector is another
+    """)
+
+
 def test_other_results_than_a_dict():
     results = [
         None,

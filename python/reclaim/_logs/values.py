@@ -58,6 +58,9 @@ def plain(value: Any, name: str, depth: int = 0) -> Any:
         return value
     if depth == _MOST_DEPTH:
         raise UsageError(f"{name!r} is nested too deeply for a log, or holds itself.")
+    is_short_list = depth == 0 and type(value) is list and len(value) <= _MOST_ITEMS
+    if is_short_list and _PLAIN.issuperset(map(type, value)):
+        return value.copy()
     if depth == 0 and has_more_items(value, _MOST_ITEMS, _MOST_DEPTH):
         cure = "Save it to a file of its own, and log the file's name"
         raise UsageError(f"{name!r} has more than {_MOST_ITEMS:,} items, or holds itself. {cure}.")
@@ -94,4 +97,4 @@ def plain_row(values: Mapping[str, Any] | None, more: Mapping[str, Any]) -> dict
         if twice := values.keys() & more.keys():
             raise UsageError(f"the row has two values called {min(twice)!r}.")
         more = {**values, **more}
-    return {name: plain(value, name) for name, value in more.items()}
+    return {name: v if type(v) in _PLAIN else plain(v, name) for name, v in more.items()}

@@ -1,28 +1,23 @@
-"""Running one trial in this process, wherever that is, and leaving the process clean."""
+"""Running one trial in this process, wherever that is."""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
-import gc
 import os
 import pickle
 import sys
 import traceback
-import uuid
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from reclaim import _release
 from reclaim._errors import clear_frames
 from reclaim._measure import Measurement, measure
 from reclaim._oom import is_oom
-from reclaim._survive.stop import MemoryLimitInterrupt
 from reclaim._sweep.trials import Trial, as_data
 from reclaim.frameworks.pytorch import context
 
 _MOST_CHARACTERS = 500
-_LEAST_GARBAGE_BYTES = 1 << 20  # a full cleaning is slow, and for less it can wait
 
 
 class Job:
@@ -30,7 +25,7 @@ class Job:
 
     def __init__(self, content: tuple[Callable[..., Any], Any] | bytes, name: str = "") -> None:
         self._content = content
-        self._name = name or uuid.uuid4().hex  # or Dask would take two alike for one
+        self._name = name or os.urandom(16).hex()  # or Dask would take two alike for one
 
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle
@@ -43,6 +38,11 @@ class Job:
 
     def open(self) -> Any:
         return pickle.loads(self._content) if isinstance(self._content, bytes) else self._content
+
+
+def _is_guards_interrupt(error: BaseException) -> bool:
+    """By its name, so that a trial's own process need not load the guard."""
+    return type(error).__name__ == "MemoryLimitInterrupt"
 
 
 def _ran_out(error: BaseException | None) -> bool:
@@ -62,7 +62,7 @@ def failure(error: BaseException) -> dict[str, Any]:
     place = told.stack[0] if told.stack else None
     return {
         "metrics": {},
-        "outcome": "oom" if _ran_out(error) or isinstance(error, MemoryLimitInterrupt) else "error",
+        "outcome": "oom" if _ran_out(error) or _is_guards_interrupt(error) else "error",
         "error": f"{line}  ({place.name}, line {place.lineno})" if place else line,
         "traceback": "".join(told.format()),
     }
@@ -80,7 +80,7 @@ def _call(function: Callable[..., Any], params: dict[str, Any]) -> dict[str, Any
     try:
         return {"metrics": as_data(_named(function(**params))), "outcome": "ok"}
     except (Exception, SystemExit, KeyboardInterrupt) as error:
-        if isinstance(error, KeyboardInterrupt) and not isinstance(error, MemoryLimitInterrupt):
+        if isinstance(error, KeyboardInterrupt) and not _is_guards_interrupt(error):
             clear_frames(error)
             return None
         return failure(error)
@@ -90,6 +90,10 @@ def _call(function: Callable[..., Any], params: dict[str, Any]) -> dict[str, Any
 _running: dict[object, list[bool]] = {}
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_running.clear)
+
+
+def any_is_running() -> bool:
+    return bool(_running)
 
 
 @contextlib.contextmanager
@@ -127,33 +131,3 @@ def attempt(job: Job) -> Trial | None:
     used = meter.result
     figures = _inexact(used) if shared[0] else {"host": used.host, "gpus": used.gpus}
     return Trial({}, seconds=used.seconds, cpu_seconds=used.cpu_seconds, **fields, **figures)
-
-
-_clean = (0, 0)  # resident bytes, and _promotions(), as they were after the last cleaning
-
-
-def _promotions() -> int:
-    """While this stands still, no object has reached the collector's oldest generation."""
-    return sum(generation["collections"] for generation in gc.get_stats()[1:])
-
-
-def _is_light(trial: Trial | None) -> bool:
-    if not trial or not trial.host.end or any(gpu.peak for gpu in trial.gpus.values()):
-        return False
-    least = min(_clean[0], trial.host.start or 0)
-    return trial.host.end < least + _LEAST_GARBAGE_BYTES and _promotions() == _clean[1]
-
-
-def clean_up(trial: Trial | None = None) -> None:
-    """After `trial`, or else in any case. It leaves the caches to a trial that is still running."""
-    global _clean
-    if _is_light(trial):
-        gc.collect(1)
-        _clean = _clean[0], _promotions()
-        return
-    if _running or context.is_broken():
-        gc.collect()
-    else:
-        _release.give_back(_release.open_account(from_zero=False))
-    with measure() as now:
-        _clean = now.host.start or 0, _promotions()

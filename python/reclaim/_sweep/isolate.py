@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import faulthandler
 import multiprocessing
 import os
 import signal
-import threading
 import time
 from typing import Any
 
 from reclaim import _core
 from reclaim._errors import UsageError
 from reclaim._survive import guard
-from reclaim._sweep.attempt import Job, attempt, failure
+from reclaim._sweep import child
+from reclaim._sweep.attempt import Job, failure
 from reclaim._sweep.trials import Trial
 
 _POLL_SECONDS = 0.1
@@ -30,23 +29,6 @@ def load_loky() -> Any:
     except ImportError:
         raise UsageError("isolate=True needs loky: pip install loky") from None
     return loky.backend
-
-
-def _end_with_parent(pipe: Any) -> None:
-    with contextlib.suppress(EOFError, OSError):
-        pipe.recv()
-    _core.end_group(os.getpid())
-
-
-def _child(pipe: Any, limit: int | None) -> None:
-    _core.lead_group()  # all it starts can be ended with it, and Ctrl-C is the parent's business
-    multiprocessing.set_start_method(None, force=True)  # or the trial's workers inherit loky's
-    faulthandler.enable()
-    job = pipe.recv()
-    threading.Thread(target=_end_with_parent, args=(pipe,), daemon=True).start()
-    with contextlib.nullcontext() if limit is None else guard.guard(limit):
-        row = attempt(job)
-    pipe.send(row)
 
 
 def _death(code: int | None) -> str:
@@ -96,7 +78,7 @@ def isolated(job: Job) -> Trial | None:
     room = guard.room_bytes()
     ours, theirs = multiprocessing.Pipe()
     limit = None if room is None else max(room, _LEAST_LIMIT)
-    process = loky.get_context("loky").Process(target=_child, args=(theirs, limit))
+    process = loky.get_context("loky").Process(target=child.main, args=(theirs, limit))
     row = None
     try:
         _start(process)

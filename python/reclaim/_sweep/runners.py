@@ -6,7 +6,8 @@ import concurrent.futures
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from reclaim._sweep.attempt import Job, attempt, clean_up, failure
+from reclaim._sweep.attempt import Job, attempt, failure
+from reclaim._sweep.cleaning import clean_up
 from reclaim._sweep.isolate import isolated
 from reclaim._sweep.trials import Trial
 

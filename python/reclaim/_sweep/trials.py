@@ -17,6 +17,7 @@ from reclaim._results import Rows, note_names
 
 OUTCOMES = ("ok", "oom", "error", "crashed")
 
+_SCALARS = frozenset({type(None), bool, int, float})
 _MOST_ITEMS = 10_000  # of an array that is kept as a list
 _MOST_IN_ALL = 10_000_000
 _MOST_DEPTH = 8
@@ -36,6 +37,8 @@ def _label(value: Any) -> str:
 
 def as_data(value: Any, longest: float = math.inf, depth: int = 0) -> Any:
     """A copy that holds none of the user's objects. What has no plain form leaves a label."""
+    if type(value) in _SCALARS and depth < _MOST_DEPTH:
+        return value
     is_long = isinstance(value, Mapping | list | tuple | str) and len(value) > longest
     if not is_long and (depth == 1 or (depth == 0 and not isinstance(value, Mapping))):
         is_long = has_more_items(value, _MOST_IN_ALL, _MOST_DEPTH, longest)
