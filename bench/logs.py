@@ -3,9 +3,10 @@
 import contextlib
 import csv
 import json
-import statistics
+import os
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import pandas
@@ -13,21 +14,28 @@ import psutil
 
 import reclaim
 from table import print_table
+from turns import beside, seconds, take_turns
 
-ROWS, ROUNDS = 2000, 7
+ROWS, ROUNDS = 200, 31
 
 
 @contextlib.contextmanager
-def by_hand(path):
+def by_hand(path, durable=False):
     """What people write themselves. It has no peak, and can't take a new column."""
     process = psutil.Process()
-    with open(path, "w", newline="") as file:
-        writer = csv.writer(file)
+    with open(path, "a", newline="") as file:
+        writer, is_csv = csv.writer(file), path.suffix == ".csv"
 
         def row(**values):
-            figures = time.time(), process.cpu_percent(), process.memory_info().rss
-            writer.writerow([*values.values(), *figures])
+            values["time"], values["cpu_percent"] = time.time(), process.cpu_percent()
+            values["host_bytes"] = process.memory_info().rss
+            if is_csv:
+                writer.writerow(values.values())
+            else:
+                file.write(json.dumps(values) + "\n")
             file.flush()
+            if durable:
+                os.fsync(file)
 
         yield row
 
@@ -38,47 +46,43 @@ def with_log(path):
         yield log.row
 
 
-@contextlib.contextmanager
-def in_experiment(path):
-    with reclaim.Experiment(show=False) as experiment:
-        yield experiment.log
-
-
-def seconds(work, *arguments):
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
-
-
 def add_rows(row, count):
     for step in range(count):
         row(step=step, loss=1 / (step + 3), accuracy=step / count)
 
 
+def each_row(row):
+    return seconds(add_rows, row, ROWS) / ROWS
+
+
+def first_row(opener, *arguments):
+    """A log's first row waits for the disk, and after that one in each second does."""
+    with opener(*arguments) as row:
+        return seconds(add_rows, row, 1)
+
+
 def writing(folder):
-    tools = {
-        "csv and psutil, by hand": (by_hand, "hand.csv"),
-        "Log, CSV": (with_log, "a.csv"),
-        "Log, JSON Lines": (with_log, "a.jsonl"),
-        "exp.log": (in_experiment, ""),
+    with contextlib.ExitStack() as stack:
+        writers = {
+            name: stack.enter_context(opener(folder / name))
+            for stem, opener in (("a", with_log), ("hand", by_hand))
+            for name in (f"{stem}.csv", f"{stem}.jsonl")
+        }
+        writers["exp"] = stack.enter_context(reclaim.Experiment(show=False)).log
+        times = take_turns({name: partial(each_row, row) for name, row in writers.items()}, ROUNDS)
+    firsts = {
+        "ours": partial(first_row, with_log, folder / "first.csv"),
+        "hand": partial(first_row, by_hand, folder / "first-hand.csv", True),
     }
-    times = {name: [] for name in tools}
-    for _ in range(ROUNDS):
-        for name, (opener, file) in tools.items():
-            with opener(folder / file) as row:
-                add_rows(row, 1)
-                times[name].append(seconds(add_rows, row, ROWS) / ROWS)
-    medians = {name: statistics.median(each) for name, each in times.items()}
-    peer = next(iter(medians.values()))
-    rows = [[name, f"{each * 1e6:.0f} µs", f"{each / peer:.2f}"] for name, each in medians.items()]
-    waits = []
-    for _ in range(ROUNDS):
-        with with_log(folder / "a.csv") as row:
-            waits.append(seconds(add_rows, row, 1))
-    rows.append(
-        ["Log, a row that waits for the disk", f"{statistics.median(waits) * 1e6:.0f} µs", ""]
-    )
-    print_table(["A row of 3 values", "time", "against by hand"], rows)
+    times |= take_turns(firsts, ROUNDS)
+    cases = [
+        ("Log, CSV", "a.csv", "csv and psutil", "hand.csv"),
+        ("Log, JSON Lines", "a.jsonl", "json and psutil", "hand.jsonl"),
+        ("exp.log", "exp", "csv and psutil", "hand.csv"),
+        ("Log, a row that waits for the disk", "ours", "csv, psutil and fsync", "hand"),
+    ]
+    rows = [beside(case, times[ours], peer, times[theirs]) for case, ours, peer, theirs in cases]
+    print_table(["A row of 3 values", "reclaim", "peer, by hand", "its time", "ratio"], rows)
 
 
 def dict_reader(path):
@@ -98,24 +102,26 @@ def pandas_records(path):
     return pandas.read_csv(path).to_dict("records")
 
 
+READINGS = [  # the file, its rows, the rounds and the peers
+    ("a.csv", 100_000, 5, {"csv.DictReader": dict_reader, "pandas, to dicts": pandas_records}),
+    ("a.csv", 1_000_000, 3, {"pandas, to dicts": pandas_records}),
+    ("a.jsonl", 100_000, 5, {"json.loads": json_loads}),
+    ("a.jsonl", 1_000_000, 1, {"json.loads": json_loads}),
+]
+
+
 def reading(folder):
-    peers = {
-        "a.csv": {"csv.DictReader": dict_reader, "pandas, to dicts": pandas_records},
-        "a.jsonl": {"json.loads": json_loads},
-    }
     rows = []
-    for file, readers in peers.items():
+    for file, count, rounds, peers in READINGS:
         lines = (folder / file).read_text().splitlines(keepends=True)
         head, body = lines[: file == "a.csv"], lines[-1000:]
-        for count in (100_000, 1_000_000):
-            path = folder / f"long-{file}"
-            path.write_text("".join(head + body * (count // len(body))))
-            ours = seconds(reclaim.read, path)
-            ratios = [
-                f"{ours / seconds(read, path):.2f} of {name}" for name, read in readers.items()
-            ]
-            rows.append([f"{count:,} rows, {path.suffix}", f"{ours:.2f} s", ", ".join(ratios)])
-    print_table(["read", "time", "against"], rows)
+        path = folder / f"long-{file}"
+        path.write_text("".join(head + body * (count // len(body))))
+        readers = {"reclaim": reclaim.read, **peers}
+        times = take_turns({name: partial(seconds, f, path) for name, f in readers.items()}, rounds)
+        case = f"{count:,} rows, {path.suffix}"
+        rows += [beside(case, times["reclaim"], peer, times[peer]) for peer in peers]
+    print_table(["Reading", "reclaim", "peer", "its time", "ratio"], rows)
 
 
 def main():

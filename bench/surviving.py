@@ -1,33 +1,74 @@
 """What the guard costs, and the tries that a batch size takes, beside accelerate and toma."""
 
-import contextlib
-import json
 import subprocess
 import tempfile
-import time
-from pathlib import Path
 
-from harness import ROOT, Kernel, python
-from overhead import SETUP, core_share, in_cell, ratios
+from harness import ROOT
 from table import print_table
+from turns import rows_from
 
-WORK = """
-import numpy as np
+# The guard is turned on and off in one process, as two processes differ by more than it costs.
+# Rounds that are short enough to share the machine's mood are too short for the guard's thread to
+# wake in, so its CPU time is taken over a long stretch of the same work, and added.
+GUARD = """
+import statistics, threading, time, numpy as np, psutil, torch, reclaim
+torch.set_num_threads(1)
+model = torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.ReLU(), torch.nn.Linear(256, 10))
+optimizer, batch = torch.optim.Adam(model.parameters()), torch.randn(64, 256)
+def train():
+    for _ in range(2):
+        optimizer.zero_grad(); model(batch).square().mean().backward(); optimizer.step()
 def objects():
-    return len([(i, [i], "x" * (i % 2000)) for i in range(60_000)])
+    return len([(i, [i], "x" * i) for i in range(2000)])
 def arrays():
-    for _ in range(20_000): np.ones(2000) + 1
+    for _ in range(500): np.ones(2000) + 1
+train()
+near = reclaim.guard("auto").use + (500 << 20)
+GUARDS = {"off, which shows the noise": "off", "auto": "auto", "a limit 500 MiB away": near}
+
+def one_round(limit, work):
+    reclaim.guard(limit); work()
+    return seconds(work, clock=time.thread_time)
+def other_threads(limit, work, stretch):
+    reclaim.guard(limit); time.sleep(0.1)
+    start, before = time.perf_counter(), time.process_time() - time.thread_time()
+    own = time.thread_time()
+    while time.perf_counter() < start + stretch: work()
+    others = max(0, time.process_time() - time.thread_time() - before)
+    return others / (time.thread_time() - own), others / (time.perf_counter() - start)
+def slowdowns(case, work):
+    limits = {"peer": "off", **GUARDS}
+    times = take_turns({name: partial(one_round, n, work) for name, n in limits.items()}, 400)
+    for name, limit in GUARDS.items():
+        share, off = other_threads(limit, work, 0.8)[0], times["peer"]
+        ours = [each * (1 + share) for each in times[name]]
+        yield [f"{case}: {name}", duration(statistics.median(ours)), "no guard",
+               duration(statistics.median(off)),
+               "{:.3f} ({:.3f} to {:.3f})".format(ratio(ours, off), *interval(ours, off))]
+
+def idle(limit):
+    return other_threads(limit, partial(time.sleep, 3), 3)[1]
+def polling():
+    done = threading.Event()
+    def poll(process=psutil.Process()):
+        while not done.wait(0.04): process.memory_info()  # as often as an idle guard ever looks
+    threading.Thread(target=poll).start()
+    try: return idle("off")
+    finally: done.set()
+
+works = {"training": train, "many Python objects": objects, "many small arrays": arrays}
+rows, theirs = [row for case in works for row in slowdowns(case, works[case])], polling()
+for name in list(GUARDS)[1:]:
+    ours = idle(GUARDS[name])
+    rows.append([f"share of a core, idle: {name}", f"{ours:.2%}", "a thread that polls psutil",
+                 f"{theirs:.2%}", f"{ours / theirs:.2f}"])
 """
 
-GUARDS = {
-    "no tool": "off",
-    "off, again": "off",  # shows the noise
-    "auto": "auto",
-    "a limit 500 MiB away": "{reclaim.guard('auto').use + (500 << 20)}",
-}
-
+# Each try starts as the search did. An optimizer that has stepped has its state in place, and one
+# that hasn't makes it between the first step's tensors, which leaves gaps: fewer samples fit.
 SEARCHES = """
-import json, torch, torchvision, transformers, reclaim, toma
+import os; os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+import gc, torch, torchvision, transformers, reclaim, toma
 from accelerate.utils import find_executable_batch_size
 torch.backends.cudnn.enabled = False
 
@@ -39,52 +80,39 @@ def distilgpt2():
     tokens = lambda n: torch.zeros(n, 256, dtype=torch.long, device="cuda")
     return model, lambda n: model(tokens(n)).logits.log_softmax(-1).sum()
 
-def compare(make):
+def bisect(attempt, low=0, high=1024):
+    while high - low > 1:
+        try: attempt(middle := (low + high) // 2); low = middle
+        except torch.OutOfMemoryError: high = middle
+
+def compare(name, make):
+    reclaim.free()
     model, loss_of = make()
-    optimizer, tries = torch.optim.AdamW(model.parameters()), []
+    optimizer, tries, fitted = torch.optim.AdamW(model.parameters()), [], []
+    gc.freeze()  # which shortens the collection in each try
     def step(size):
         optimizer.zero_grad(); loss_of(size).backward(); optimizer.step()
-    def counted(batchsize):
-        tries.append(batchsize); step(batchsize); step(batchsize)
-    def told():
-        optimizer.zero_grad(); reclaim.free()
-        text = f"{tries[-1]} in {len(tries)}"
-        tries.clear()
-        return text
+    def afresh():
+        optimizer.zero_grad(); optimizer.state.clear(); reclaim.free()
+    def attempt(batchsize):
+        afresh(); tries.append(batchsize); step(batchsize); step(batchsize); fitted.append(batchsize)
+    def found(search):
+        afresh(); tries.clear(); fitted.clear(); search()
+        return max(fitted), len(tries)
     fit = reclaim.fit_batch_size(step, [model, optimizer], headroom=0)
-    low, high = 1, 1024
-    while high - low > 1:
-        try: counted(middle := (low + high) // 2); low = middle
-        except torch.OutOfMemoryError: high = middle
-        told()
-    row = [str(low), f"{fit.batch_size} in {len(fit.probes)}"]
-    reclaim.retry_on_oom(1024, [model, optimizer])(counted)(); row.append(told())
-    find_executable_batch_size(counted, starting_batch_size=1024)(); row.append(told())
-    toma.simple.batch(counted, 1024); row.append(told())
-    return row
+    ours = {"fit_batch_size": (fit.batch_size, len(fit.probes)),
+            "retry_on_oom": found(reclaim.retry_on_oom(1024, [model, optimizer])(attempt))}
+    peers = {"bisection": found(partial(bisect, attempt)),
+             "accelerate": found(find_executable_batch_size(attempt, starting_batch_size=1024)),
+             "toma": found(partial(toma.simple.batch, attempt, 1024))}
+    afresh(); gc.unfreeze()
+    for tool, peer in zip(("fit_batch_size", "fit_batch_size", "retry_on_oom"), peers):
+        (size, count), (their_size, their_count) = ours[tool], peers[peer]
+        yield [f"{name}: {tool}", f"{size} in {count}", peer, f"{their_size} in {their_count}",
+               f"{size / their_size:.2f} in {count / their_count:.2f}"]
 
-print(json.dumps([["ResNet-18", *compare(resnet)], ["DistilGPT-2", *compare(distilgpt2)]]))
+rows = [*compare("ResNet-18", resnet), *compare("DistilGPT-2", distilgpt2)]
 """
-
-
-def overhead():
-    with contextlib.ExitStack() as stack:
-        kernels = {}
-        for label, limit in GUARDS.items():
-            kernel = Kernel(Path(stack.enter_context(tempfile.TemporaryDirectory())))
-            stack.callback(kernel.close)
-            kernel.cells(
-                SETUP, WORK, "%load_ext reclaim\nimport reclaim", f"%reclaim guard {limit}"
-            )
-            kernels[label] = kernel
-        idle = (core_share(each, lambda _: time.sleep(2)) for each in kernels.values())
-        rows = [
-            ["training loop", *ratios(kernels, in_cell("train"), 15)],
-            ["many Python objects", *ratios(kernels, in_cell("objects"), 21)],
-            ["many small arrays", *ratios(kernels, in_cell("arrays"), 21)],
-            ["share of a core, idle", *idle],
-        ]
-    print_table(["Guard", "off", *list(GUARDS)[1:]], rows)
 
 
 def searches():
@@ -96,12 +124,12 @@ def searches():
             "SIMGPU_MIB": "4096",
             "TORCH_DISABLE_NATIVE_JIT": "1",
         }
-        code = "import os; os.dup2(os.open(os.devnull, os.O_WRONLY), 2)" + SEARCHES
-        rows = json.loads(python(code, env).splitlines()[-1])
-    header = "bisection", "fit_batch_size", "retry_on_oom", "accelerate", "toma"
-    print_table(["Size found, in tries (simulated 4 GiB)", *header], rows)
+        rows = rows_from(SEARCHES, env=env)
+    header = ["Size found, in tries (simulated 4 GiB)", "reclaim", "peer", "its result", "ratios"]
+    print_table(header, rows)
 
 
 def main():
-    overhead()
+    header = ["The guard", "CPU time", "peer", "its CPU time", "ratio (95% interval)"]
+    print_table(header, rows_from(GUARD))
     searches()
