@@ -54,6 +54,10 @@ CASES = {
     "a model with gradients": f"x = {MLP}\nx(torch.ones(2000)).sum().backward()",
     "an optimizer's state": f"m = {MLP}\nx = torch.optim.Adam(m.parameters())\n"
     "m(torch.ones(2000)).sum().backward()\nx.step()",
+    "weights in a mapped file": """
+        torch.save([torch.ones(10**7), torch.ones(10**7)], 'weights')
+        x = [part.add_(1) for part in torch.load('weights', mmap=True)]
+    """,
     "a traced model": "x = torch.jit.trace(nn.Linear(4000, 4000), torch.ones(4000))",
     "a record and an iterator": f"x = np.ones(10**7, [('a', 'f4')])[0], {BIG}.flat",
     "tied weights": "x = nn.ModuleList(nn.Linear(4000, 4000) for i in range(3))\n"

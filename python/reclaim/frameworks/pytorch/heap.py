@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import sys
 from collections.abc import Iterator
@@ -55,6 +56,7 @@ class TorchInspector(Inspector):
         self._blocks = adapter.live_blocks()
         self._pinned = adapter.pinned_bytes()
         self._shared: dict[int, int] = {}  # the address of each copy-on-write storage
+        self._borrowed: list[tuple[int, int]] = []  # where storages in others' RAM start and end
         self._fields: dict[int, dict[str, Any]] = {}
 
     @contextlib.contextmanager
@@ -217,6 +219,12 @@ class TorchInspector(Inspector):
     def buffers(self, value: Any) -> list[tuple[int, int, int]]:
         if not issubclass(type(value), self._storage):
             return []
+        found = self._own_buffers(value)
+        if found and found[0][0] == HOST and not self._storage.resizable(value):
+            bisect.insort(self._borrowed, (found[0][1], found[0][1] + found[0][2]))
+        return found
+
+    def _own_buffers(self, value: Any) -> list[tuple[int, int, int]]:
         device, size = self._storage.device.__get__(value), self._storage.nbytes(value)
         try:
             known = device.type in ("cpu", "cuda", mps.DEVICE_TYPE)
@@ -232,8 +240,26 @@ class TorchInspector(Inspector):
         size = self._blocks.get(address, -(-size // _BLOCK_BYTES) * _BLOCK_BYTES)
         return [] if self._older.get(address) == size else [(device.index, address, size)]
 
+    def _is_sliced(self, storage: Any) -> bool:
+        """Whether a storage that was met earlier is a part of this one, and so holds it in C++."""
+        if not self._borrowed or self._storage.resizable(storage):
+            return False
+        for pool, start, size in self._own_buffers(storage):
+            whole = start, start + size
+            first = bisect.bisect_left(self._borrowed, (start, 0))
+            after = bisect.bisect_right(self._borrowed, whole)
+            near = self._borrowed[first : first + 1] + self._borrowed[after : after + 1]
+            if pool == HOST and any(part != whole and part[1] <= whole[1] for part in near):
+                return True
+        return False
+
     def excuses(self, value: Any) -> bool:
-        """A checkpoint's saved tensors show their unpack hook, but not this twin of it."""
+        """A mapped file of weights, as safetensors loads one, goes with the last of its tensors.
+
+        A checkpoint's saved tensors show their unpack hook, but not a twin of it.
+        """
+        if issubclass(type(value), self._storage):
+            return self._is_sliced(value)
         return type(value) is FunctionType and value.__qualname__ == _CHECKPOINT_PACK_HOOK
 
     def is_held_unseen(self, value: Any) -> bool:
