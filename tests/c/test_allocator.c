@@ -2,7 +2,11 @@
 #include "support.h"
 
 #include "gpu/allocator.h"
+#include "gpu/driver.h"
+#include "log/lap.h"
 #include "meter/account.h"
+
+#include <string.h>
 
 enum { GPU = 3 };
 
@@ -323,6 +327,98 @@ static void sources_are_limited(void **state)
     assert_int_equal(source, RC_SOURCE_HOOKED);
 }
 
+static void an_account_keeps_a_peak_whose_cache_was_emptied_since(void **state)
+{
+    (void)state;
+    report();
+    rc_account *account;
+    assert_int_equal(rc_account_open(false, &account), RC_OK);
+    change(900);
+    release(900);
+    assert_ends_with_peak(begin(), 0, true);
+    rc_account_mark(account);
+    assert_known(settle(account).peak_bytes, 900);
+    rc_account_close(account);
+}
+
+static rc_reading other_bytes_if_the_driver_says(rc_reading own_bytes)
+{
+    rc_measurement measured;
+    assert_int_equal(rc_driver_declare(GPU, &(rc_card){.own_bytes = own_bytes}), RC_OK);
+    assert_int_equal(rc_scope_end(begin(), &measured), RC_OK);
+    return measured.gpus[0].other_bytes;
+}
+
+static void a_drivers_figure_below_the_allocators_is_not_ours(void **state)
+{
+    (void)state;
+    change(500);
+    change(-100);
+    assert_known(other_bytes_if_the_driver_says(rc_known(530)), 30);
+    assert_known(other_bytes_if_the_driver_says(rc_known(500)), 0);
+    assert_false(other_bytes_if_the_driver_says(rc_known(499)).valid);
+    assert_false(other_bytes_if_the_driver_says(RC_UNKNOWN).valid);
+}
+
+static void a_report_that_was_overtaken_is_dropped(void **state)
+{
+    (void)state;
+    rc_scope *scope = begin();
+    change(10);
+    rc_allocator_ticket ticket = rc_allocator_take_ticket(GPU);
+    rc_allocator_counters older = counters;
+    change(20);
+    report();
+    assert_int_equal(rc_allocator_report(RC_SOURCE_HOOKED, GPU, ticket, &older), RC_OK);
+    rc_measurement measured;
+    assert_int_equal(rc_scope_end(scope, &measured), RC_OK);
+    assert_int_equal(measured.gpus[0].end_bytes, 30);
+}
+
+static int counts_gpus(void *scope)
+{
+    rc_measurement measured;
+    return rc_scope_end(scope, &measured) != RC_OK || measured.gpu_count > 0;
+}
+
+static void a_fork_has_none_of_its_parents_gpus(void **state)
+{
+    (void)state;
+    if (!has_fork)
+        skip();
+    rc_scope *scope = begin();
+    change(10);
+    assert_child_passed(start_fork(counts_gpus, scope));
+    assert_ends_with_peak(scope, 10, true);
+}
+
+static rc_datum in_row(const rc_lap *lap, const char *name)
+{
+    for (size_t i = 0; i < lap->count; i++)
+        if (strcmp(lap->entries[i].name, name) == 0)
+            return lap->entries[i].value;
+    fail_msg("the row has no %s", name);
+    return RC_NO_DATUM;
+}
+
+static void a_row_is_not_exact_if_its_gpu_peak_is_not(void **state)
+{
+    (void)state;
+    gpu_spike(9000);
+    change(100);
+    report();
+    rc_laps *laps;
+    rc_lap lap;
+    assert_int_equal(rc_laps_start(&laps), RC_OK);
+    gpu_spike(50);
+    change(7);
+    report();
+    assert_int_equal(rc_laps_take(laps, &lap), RC_OK);
+    rc_laps_stop(laps);
+    assert_int_equal(in_row(&lap, "gpu3_peak_bytes").integer, 107);
+    assert_false(in_row(&lap, "exact").flag);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -341,6 +437,11 @@ int main(void)
         cmocka_unit_test_setup(a_lifetime_peak_is_exact_when_it_rises, start_hooked),
         cmocka_unit_test_setup(a_hidden_cache_is_unknown_and_so_is_what_came_back, start_hooked),
         cmocka_unit_test_setup(sources_are_limited, start_hooked),
+        cmocka_unit_test_setup(an_account_keeps_a_peak_whose_cache_was_emptied_since, start_hooked),
+        cmocka_unit_test_setup(a_drivers_figure_below_the_allocators_is_not_ours, start_hooked),
+        cmocka_unit_test_setup(a_report_that_was_overtaken_is_dropped, start_unhooked),
+        cmocka_unit_test_setup(a_fork_has_none_of_its_parents_gpus, start_hooked),
+        cmocka_unit_test_setup(a_row_is_not_exact_if_its_gpu_peak_is_not, start_unhooked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -162,6 +162,12 @@ static int grow_until_released(void *release_path)
     return rc_limit_reached();
 }
 
+static int has_reached_the_limit(void *unused)
+{
+    (void)unused;
+    return rc_limit_reached();
+}
+
 static void a_child_counts_and_has_no_limit_itself(void **state)
 {
     if (!has_fork)
@@ -171,6 +177,7 @@ static void a_child_counts_and_has_no_limit_itself(void **state)
     await(rc_limit_reached());
     write_file(*state, "release", "");
     assert_child_passed(pid);
+    assert_child_passed(start_fork(has_reached_the_limit, NULL));
     rc_limit_clear();
 }
 

@@ -30,7 +30,8 @@ static rc_gauges level(const subject *function, uint64_t calls, uint64_t seed)
 static rc_rounds judge(subject function, uint64_t seed)
 {
     uint64_t room = function.room_bytes ? function.room_bytes : UINT64_MAX;
-    rc_rounds rounds = {.budget = {10000, 5 * SECOND, room, room}};
+    rc_rounds rounds = {.budget = {10000, 5 * SECOND, UINT64_MAX, UINT64_MAX}};
+    *(function.gauge == RC_GAUGE_GPU ? &rounds.budget.gpu_bytes : &rounds.budget.host_bytes) = room;
     for (uint64_t calls = 0; (calls = rc_rounds_next_calls(&rounds));) {
         rc_gauges before = level(&function, rounds.calls, seed);
         rc_gauges after = level(&function, rounds.calls + calls, seed);
@@ -127,6 +128,18 @@ static void the_gauges_follow_a_mapping(void **state)
     assert_true(after.mapped_bytes.value >= before.mapped_bytes.value + 64 * RC_MIB);
 }
 
+static void a_gauge_that_is_unknown_at_either_end_has_not_moved(void **state)
+{
+    (void)state;
+    const rc_gauges unknown = {0};
+    const rc_gauges known = {.of[RC_GAUGE_HEAP] = rc_known(RC_GIB)};
+    rc_rounds rounds = {0};
+    rc_rounds_add(&rounds, 1, SECOND, &unknown, &known);
+    rc_rounds_add(&rounds, 1, SECOND, &known, &unknown);
+    assert_int_equal(rounds.recent[0].change[RC_GAUGE_HEAP], 0);
+    assert_int_equal(rounds.recent[1].change[RC_GAUGE_HEAP], 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +151,7 @@ int main(void)
         cmocka_unit_test(waiting_costs_less_than_working),
         cmocka_unit_test(rates_are_described),
         cmocka_unit_test(the_gauges_follow_a_mapping),
+        cmocka_unit_test(a_gauge_that_is_unknown_at_either_end_has_not_moved),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

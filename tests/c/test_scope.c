@@ -91,9 +91,11 @@ static void sampling_sees_a_lasting_spike_and_says_so(void **state)
     usleep(500000);
     give_memory(memory, 64 * RC_MIB);
     rc_host_usage host = end(scope);
+    rc_host_usage next = end(begin());
     rc_host_set_sampled(false);
     assert_false(host.exact);
     assert_near(host.peak_bytes, 64 * RC_MIB, 8 * RC_MIB);
+    assert_in_range(next.peak_bytes, 0, 8 * RC_MIB);
 }
 
 static void a_layout_that_overflows_is_refused(void **state)

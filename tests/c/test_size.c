@@ -38,7 +38,8 @@ static void what_is_ambiguous_is_refused_with_the_cause(void **state)
         assert_non_null(problem);
         assert_non_null(strstr(problem, cases[i][1]));
     }
-    assert_non_null(rc_size_parse_limit("50%", RC_UNKNOWN, &bytes));
+    assert_string_equal(rc_size_parse_limit("50%", RC_UNKNOWN, &bytes),
+                        "the total that it would be a share of is not known here");
     assert_non_null(rc_size_parse("50%", &bytes));
     assert_null(rc_size_parse("8", &bytes));
     assert_int_equal(bytes, 8);

@@ -172,6 +172,28 @@ static void a_replacement_shows_only_once_it_is_committed(void **state)
     rc_buffer_free(&text);
 }
 
+static void a_chunk_whose_last_byte_changed_is_refused_until_a_save_mends_it(void **state)
+{
+    enum { BYTES = 300000 }; /* one chunk, which is compared in several steps */
+    rc_store store = open_store(state);
+    rc_loader *loader;
+    save(&store, "a", 0, BYTES, BYTES);
+    assert_int_equal(rc_loader_open(&store, "a", &loader), RC_OK);
+    const rc_chunk *chunk = rc_loader_index(loader)->chunks.items;
+    rc_store_path path = rc_store_chunk_path(&store, &chunk->digest);
+    data[BYTES - 1]++;
+    assert_int_equal(rc_os_path_replace(path.text, data, BYTES), RC_OK);
+    data[BYTES - 1]--;
+    assert_int_equal(rc_loader_read(loader, 0, NULL, 1), RC_ERR_PARSE);
+    rc_loader_close(loader);
+
+    save(&store, "b", 0, BYTES, BYTES);
+    assert_int_equal(rc_loader_open(&store, "a", &loader), RC_OK);
+    assert_int_equal(rc_loader_read(loader, 0, NULL, BYTES), RC_OK);
+    rc_loader_close(loader);
+    rc_store_close(&store);
+}
+
 int main(void)
 {
     for (uint64_t at = 0; at < DATA_BYTES / 8; at++)
@@ -184,6 +206,7 @@ int main(void)
         ROOTED(every_cut_or_changed_byte_of_an_index_is_noticed),
         ROOTED(a_replacement_shows_only_once_it_is_committed),
         cmocka_unit_test(overlapping_extents_join_and_touching_ones_do_not),
+        ROOTED(a_chunk_whose_last_byte_changed_is_refused_until_a_save_mends_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

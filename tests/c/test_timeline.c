@@ -127,6 +127,24 @@ static void the_chart_draws_a_near_limit_and_keeps_text_as_text(void **state)
     rc_buffer_free(&svg);
 }
 
+static bool is_partial(ptrdiff_t length)
+{
+    static const char items[2 * 5000];
+    ptrdiff_t stride = 2;
+    rc_digest digest = {0};
+    rc_digest_strided(&digest, &(rc_strided){items, 1, 1, &length, &stride});
+    bool partial = digest.partial;
+    rc_digest_close(&digest);
+    return partial;
+}
+
+static void a_digest_that_skipped_scattered_items_says_so(void **state)
+{
+    (void)state;
+    assert_false(is_partial(4096));
+    assert_true(is_partial(4097));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -136,6 +154,7 @@ int main(void)
         cmocka_unit_test(a_reversed_column_is_its_own_items_only),
         cmocka_unit_test(states_of_any_length_come_back),
         cmocka_unit_test(the_chart_draws_a_near_limit_and_keeps_text_as_text),
+        cmocka_unit_test(a_digest_that_skipped_scattered_items_says_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -57,6 +57,13 @@ static void the_gate_refuses_only_what_could_not_be_filled(void **state)
     assert_true(rc_gate_admits(400 * RC_MIB, NULL));
 }
 
+static void with_no_figure_for_what_is_available_the_whole_is_the_bound(void **state)
+{
+    (void)state;
+    rc_os_limit machine = {rc_known(4 * RC_GIB), RC_UNKNOWN, false};
+    assert_int_equal(rc_policy_following(RC_GIB, &machine).limit_bytes, (4096 - 256) * RC_MIB);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -64,6 +71,7 @@ int main(void)
         cmocka_unit_test(the_margin_suits_the_machine),
         cmocka_unit_test(only_growth_past_the_limit_is_a_breach),
         cmocka_unit_test(the_gate_refuses_only_what_could_not_be_filled),
+        cmocka_unit_test(with_no_figure_for_what_is_available_the_whole_is_the_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

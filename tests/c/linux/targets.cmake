@@ -4,6 +4,15 @@ set(sealed_options -Wl,-z,now -Wl,-z,relro)
 set(direct_options -Wl,-z,now -Wl,-z,relro)
 include(posix/importers.cmake)
 
+add_library(grower MODULE linux/grower.c)
+set_target_properties(grower PROPERTIES C_VISIBILITY_PRESET default)
+add_dependencies(test_gate grower)
+target_compile_definitions(test_gate PRIVATE GROWER="$<TARGET_FILE:grower>")
+
+foreach(function write fsync rename remove mkdir)
+  target_link_options(test_durability PRIVATE LINKER:--wrap=${function})
+endforeach()
+
 add_subdirectory(starved)
 foreach(name c10 c10_hip)
   add_library(${name} SHARED linux/rocm_torch.c)

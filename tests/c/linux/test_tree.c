@@ -176,6 +176,26 @@ static void a_scan_finds_what_a_probe_would(void **state)
     finish(&child);
 }
 
+static void spike_beside_a_brief_child(const puppet *self)
+{
+    (void)self;
+    if (fork() == 0)
+        _exit(0);
+    wait(NULL);
+    spike(64 * RC_MIB);
+}
+
+static void a_child_that_came_and_went_unseen_leaves_the_peak_inexact(void **state)
+{
+    (void)state;
+    puppet child;
+    start(&child, spike_beside_a_brief_child);
+    rc_tree_figures figures = step(&child);
+    finish(&child);
+    assert_int_equal(figures.processes, 1);
+    assert_false(figures.exact);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +204,7 @@ int main(void)
         cmocka_unit_test(threads_are_not_processes_and_names_are_any_bytes),
         cmocka_unit_test(a_reused_id_is_another_process),
         cmocka_unit_test(a_scan_finds_what_a_probe_would),
+        cmocka_unit_test(a_child_that_came_and_went_unseen_leaves_the_peak_inexact),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,8 @@
 /* The guard's watch on made-up cgroups, and on a fork's page tables. */
 #include "watches.h"
 
+#include "guard/family.h"
+
 #include <unistd.h>
 
 static uint64_t room_under(const char *root)
@@ -71,12 +73,33 @@ static void pages_that_a_fork_copies_count_and_shared_ones_do_not(void **state)
     assert_true(seen);
 }
 
+static void what_a_fork_inherits_is_no_growth(void **state)
+{
+    (void)state;
+    void *memory = take_memory(64 * RC_MIB);
+    int turn[2];
+    assert_int_equal(pipe(turn), 0);
+    int pid = fork();
+    if (pid == 0)
+        _exit(read(turn[0], &(char){0}, 1) != 1);
+    rc_family family = {0};
+    uint64_t bytes = rc_family_poll(&family, 0);
+    size_t members = family.members.count;
+    rc_family_forget(&family);
+    assert_int_equal(write(turn[1], "x", 1), 1);
+    assert_child_passed(pid);
+    give_memory(memory, 64 * RC_MIB);
+    assert_int_equal(members, 1);
+    assert_in_range(bytes, 0, 16 * RC_MIB);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ROOTED(auto_follows_the_tightest_level_and_not_its_file_cache),
         ROOTED(without_proc_there_is_nothing_to_follow),
         cmocka_unit_test(pages_that_a_fork_copies_count_and_shared_ones_do_not),
+        cmocka_unit_test(what_a_fork_inherits_is_no_growth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,10 @@
 #include "logs.h"
 
+#include "os/appending.h"
 #include "os/os.h"
 #include "os/processes.h"
 
+#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -76,6 +78,28 @@ static void a_busy_child_counts_as_the_cpu(void **state)
     assert_true(rc_idle_note(&watch, &measured, busy).found);
 }
 
+static void *add_a_row(void *writer)
+{
+    return rc_writer_row(writer, ROW(NUMBER("a", 2)), NULL) == RC_OK ? NULL : writer;
+}
+
+static void a_writer_that_waited_its_turn_takes_the_file_that_has_the_name_now(void **state)
+{
+    rc_writer *writer = open_in(state, "a.csv");
+    rc_file turn;
+    assert_int_equal(rc_os_file_take_turn(path, &turn, &(rc_stamp){0}), 0);
+    pthread_t thread;
+    void *failed;
+    assert_int_equal(pthread_create(&thread, NULL, add_a_row, writer), 0);
+    usleep(100000); /* for it to open the old file */
+    assert_int_equal(rc_os_path_replace(path, "a,b\n1,1\n", 8), RC_OK);
+    rc_os_file_close(&turn);
+    pthread_join(thread, &failed);
+    assert_null(failed);
+    assert_int_equal(rc_writer_close(writer, NULL), RC_OK);
+    assert_holds("a,b\n1,1\n2,\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -83,6 +107,7 @@ int main(void)
         ROOTED(a_fork_does_not_write_its_parents_rows),
         ROOTED(a_file_that_cannot_be_replaced_still_gets_its_rows),
         cmocka_unit_test(a_busy_child_counts_as_the_cpu),
+        ROOTED(a_writer_that_waited_its_turn_takes_the_file_that_has_the_name_now),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
