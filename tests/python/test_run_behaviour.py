@@ -267,6 +267,17 @@ def test_but_not_go_on_growing():
     assert result.summary["signal"] == signal.SIGKILL
 
 
+def test_a_spike_past_the_limit_counts_though_no_sample_saw_it():
+    code = """
+    be_seen()
+    os.kill(os.getppid(), signal.SIGSTOP)
+    take(70).close()
+    os.kill(os.getppid(), signal.SIGCONT)
+    be_seen()
+    """
+    assert run(program(code), "--limit=50M", status=124).summary["stopped_at_limit"]
+
+
 def test_a_tree_that_forks_while_it_is_stopped():
     code = """
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
