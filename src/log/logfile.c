@@ -141,11 +141,13 @@ static rc_status set_aside(rc_logfile *log, rc_span torn, uint64_t size_bytes, r
     rc_buffer_printf(&path, "%s.torn", log->path.data);
     rc_file file = RC_NO_FILE;
     int error = path.failed ? ENOMEM : 0;
-    if (!error && rc_os_file_open(path.data, RC_OPEN_APPEND, &file) != RC_OK)
+    if (!error && (rc_os_file_open(path.data, RC_OPEN_APPEND, &file) != RC_OK ||
+                   rc_os_sync_parent(path.data) != RC_OK))
         error = rc_os_file_error();
     if (!error && !(error = rc_os_file_write_quietly(file, torn.text, torn.length)))
         error = rc_os_file_write_quietly(file, "\n", 1);
-    if (!error && rc_os_file_truncate(log->file, size_bytes - torn.length) != RC_OK)
+    if (!error && (rc_os_file_sync(file) != RC_OK ||
+                   rc_os_file_truncate(log->file, size_bytes - torn.length) != RC_OK))
         error = rc_os_file_error();
     rc_os_file_close(&file);
     rc_buffer_free(&path);

@@ -20,6 +20,7 @@ struct rc_writer {
     bool durable;
     bool unsynced;
     uint64_t next_sync_ns;
+    uint64_t named_number; /* of the file whose name has been synced */
 };
 
 static bool has_suffix(const rc_buffer *path, const char *suffix)
@@ -108,6 +109,9 @@ static rc_status flush(rc_writer *writer, bool closing, rc_problem *problem)
         (closing || rc_os_now_ns() >= writer->next_sync_ns)) {
         if (rc_os_file_sync(log->file) != RC_OK)
             status = rc_problem_from_errno(problem, rc_os_file_error(), "save", log->path.data);
+        if (writer->named_number != log->stamp.number)
+            rc_os_sync_parent(log->path.data); /* the rows are in, so this may fail quietly */
+        writer->named_number = log->stamp.number;
         writer->unsynced = false;
         writer->next_sync_ns = rc_os_now_ns() + sync_interval_ns;
     }

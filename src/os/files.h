@@ -109,6 +109,9 @@ rc_status rc_os_path_replace(const char *path, const void *bytes, size_t count);
 rc_status rc_os_folder_make(const char *path);
 rc_status rc_os_folder_sync(const char *path);
 
+/* Syncs the folder that `path` is in, without which a power cut may take a new name away. */
+rc_status rc_os_sync_parent(const char *path);
+
 /* Calls `visit` with each name but "." and "..", in no order, until it returns other than RC_OK.
  * It may remove the entry. */
 typedef rc_status (*rc_folder_visitor)(const char *name, void *context);

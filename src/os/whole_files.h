@@ -8,7 +8,6 @@
 
 /* Notes an errno for rc_os_file_error, and returns its status. */
 rc_status rc_os_file_failure(int error);
-rc_status rc_os_sync_parent(const char *path);
 
 /* From the system */
 

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <libgen.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 static ino_t unsynced[2 * RC_MOST_DRAFTS];
@@ -42,7 +43,8 @@ static void note_change(ino_t inode)
 {
     if (place_of(inode) < unsynced_count)
         return;
-    assert_true(unsynced_count < RC_COUNT(unsynced));
+    if (unsynced_count >= RC_COUNT(unsynced))
+        abort();
     unsynced[unsynced_count++] = inode;
 }
 
@@ -183,16 +185,27 @@ static void a_file_is_replaced_only_by_what_is_on_the_disk(void **state)
     assert_holds("old");
 }
 
-static void a_durable_log_syncs_its_first_row_and_its_last(void **state)
+static void a_durable_log_syncs_its_name_its_first_row_and_its_last(void **state)
 {
     (void)snprintf(path, sizeof path, "%s/a.csv", (char *)*state);
     rc_writer *writer;
     assert_int_equal(rc_writer_open(path, (rc_writer_options){.durable = true}, &writer, NULL),
                      RC_OK);
+    note_change(inode_at(*state)); /* the folder has a new name in it */
     assert_int_equal(rc_writer_row(writer, ROW(NUMBER("a", 1)), NULL), RC_OK);
     assert_int_equal(unsynced_count, 0);
     assert_int_equal(rc_writer_row(writer, ROW(NUMBER("a", 2)), NULL), RC_OK);
     assert_int_equal(rc_writer_close(writer, NULL), RC_OK);
+    assert_int_equal(unsynced_count, 0);
+}
+
+static void a_torn_line_is_on_the_disk_beside_the_log_that_lost_it(void **state)
+{
+    write_file(*state, "a.csv", "a,b\n1,2\n3");
+    unsynced_count = 0;
+    note_change(inode_at(*state));
+    assert_int_equal(rc_writer_close(open_in(state, "a.csv"), NULL), RC_OK);
+    assert_holds("a,b\n1,2\n");
     assert_int_equal(unsynced_count, 0);
 }
 
@@ -213,7 +226,8 @@ int main(void)
         WATCHED(a_checkpoint_is_on_the_disk_before_its_name_and_so_is_its_removal),
         WATCHED(a_failed_sync_fails_a_save_and_keeps_the_earlier_one),
         WATCHED(a_file_is_replaced_only_by_what_is_on_the_disk),
-        WATCHED(a_durable_log_syncs_its_first_row_and_its_last),
+        WATCHED(a_durable_log_syncs_its_name_its_first_row_and_its_last),
+        WATCHED(a_torn_line_is_on_the_disk_beside_the_log_that_lost_it),
         WATCHED(short_and_interrupted_writes_are_carried_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
