@@ -260,6 +260,26 @@ def test_the_same_numbers_again(kernel):
         assert kernel["drawn"] == draws[number + 1]
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        "random.gauss(), np.random.randn()",  # each pair's second is drawn from no generator
+        "random.getrandbits(624 * 32), np.random.bytes(624 * 4)",  # to the same position
+        "random.seed(2), np.random.seed(2)",
+        "np.random.set_bit_generator(np.random.PCG64(1))",
+    ],
+)
+def test_the_least_change_to_a_global_generator_is_recorded(kernel, change):
+    kernel.run("import random\nbits = np.random.MT19937(1)\nnp.random.set_bit_generator(bits)")
+    kernel.cells("random.gauss(), np.random.randn()", "pass")
+    number = kernel.run(change + ";").number
+    draw = "random.gauss(), np.random.randn(), random.random(), np.random.rand()"
+    expected = kernel[draw]
+    kernel.cells("pass", f"%reclaim rollback {number}")
+    assert kernel[draw] == expected
+    kernel.run("np.random.set_bit_generator(np.random.MT19937())")
+
+
 def test_a_dry_run_changes_nothing(kernel):
     number = kernel.run("import random\na, log = 1, []").number
     kernel.cells("a, b = 2, random.random()\nlog.append(1)", "[a]")

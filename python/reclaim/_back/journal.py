@@ -67,6 +67,7 @@ class Journal:
         self.lock = threading.RLock()
         self.on_cell: Callable[[], None] | None = None  # the panel's
         self._last: State | None = None
+        self._prints: dict[str, object] = {}  # of the random generators, as in that state
 
     def translate(self, source: str) -> str:
         """A cell with its magics as Python."""
@@ -88,19 +89,21 @@ class Journal:
         state = State(moment, {}, tuple(_runs.open_runs), Figures())
         last = self._last or state
         state.random = dict(last.random)  # so that all cells share its keys
-        for key, packed in generators.read_globals().items():
+        prints = generators.fingerprints()
+        unused = [module for module, each in self._prints.items() if prints.get(module) == each]
+        for key, packed in generators.read_globals(but=unused).items():
             earlier = [state.random[key]] if key in state.random else []
             state.random[key] = self.timeline.add_state(packed, *earlier)
         if state.random == last.random:
             state.random = last.random
         if vars(state.figures) == vars(last.figures):
             state.figures = last.figures
-        self._last = state
+        self._last, self._prints = state, prints
         return state
 
     def forget_states(self) -> None:
         """Keeps only the sources."""
-        self.timeline, self._last = _core.Timeline(), None
+        self.timeline, self._last, self._prints = _core.Timeline(), None, {}
         for step in self.steps:
             step.state = None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
+from collections.abc import Container
 from typing import Any
 
 from reclaim import _core
@@ -162,14 +163,15 @@ def seed(value: int) -> None:
             adapter.seed(value)
 
 
-def random_states() -> dict[str, Any]:
+def random_states(but: Container[str] = ()) -> dict[str, Any]:
     """The global generators of Python and of each loaded library, by module, as plain data."""
     import random
 
-    states: dict[str, Any] = {"random": random.getstate()}
+    states: dict[str, Any] = {} if "random" in but else {"random": random.getstate()}
     for adapter in awake():
-        with contained(f"read {adapter.title}'s random state"):
-            states[adapter.module] = adapter.random_state()
+        if adapter.module not in but:
+            with contained(f"read {adapter.title}'s random state"):
+                states[adapter.module] = adapter.random_state()
     return {module: state for module, state in states.items() if state is not None}
 
 

@@ -9,9 +9,10 @@ import array
 import pickle
 import random
 import sys
+from collections.abc import Container
 from typing import Any
 
-from reclaim import frameworks
+from reclaim import _core, frameworks
 from reclaim.frameworks.adapter import HOST
 from reclaim.frameworks.pytorch import bytes_of
 
@@ -60,8 +61,30 @@ def _unpack(packed: bytes) -> tuple[Any, str]:
     return state, kind
 
 
-def read_globals() -> dict[Key, bytes]:
-    states = frameworks.random_states()
+def _own_bytes(value: object) -> bytes:
+    """Past the object's header, whose count of references changes."""
+    start = object.__basicsize__
+    return _core.memory_at(id(value) + start, type(value).__basicsize__ - start).tobytes()
+
+
+def fingerprints() -> dict[str, object]:
+    """By module: what changes whenever its global generator does, and is far quicker to read.
+
+    Python's and NumPy's Mersenne Twisters have their whole state inside their objects.
+    """
+    prints: dict[str, object] = {}
+    python = getattr(random.getstate, "__self__", None)
+    if type(python) is random.Random:
+        prints["random"] = _own_bytes(python), python.gauss_next
+    numpy = _core.instance_dict(sys.modules.get("numpy.random.mtrand")).get("_rand")
+    bits = getattr(numpy, "_bit_generator", None)
+    if type(bits).__name__ == "MT19937":
+        prints["numpy"] = _own_bytes(numpy), _own_bytes(bits)
+    return prints
+
+
+def read_globals(but: Container[str] = ()) -> dict[Key, bytes]:
+    states = frameworks.random_states(but)
     by_device = {("torch", device): state for device, state in states.pop("torch", {}).items()}
     keyed = {(module, None): state for module, state in states.items()} | by_device
     return {key: _pack(state) for key, state in keyed.items()}

@@ -19,9 +19,7 @@ _PURGE_DELAY_SECONDS = 0.13  # its own is 0.1, by a clock that ticks every 0.016
 
 def bytes_of(tensor: Any) -> bytes:
     """Without NumPy, which may not be installed."""
-    import ctypes
-
-    return ctypes.string_at(tensor.data_ptr(), tensor.numel())
+    return _core.memory_at(tensor.data_ptr(), tensor.numel()).tobytes()
 
 
 class PyTorch(Adapter):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import sys
 from typing import Any
 
@@ -20,8 +19,9 @@ def _first_bytes(core: Any, parameter: Any, address: int) -> bytes:
     storage = core.TensorBase.untyped_storage(parameter)
     if storage.resizable():
         _allocated.add(address)
-    readable = address and address in _allocated
-    return ctypes.string_at(address, min(storage.nbytes(), _SAMPLE_BYTES)) if readable else b""
+    if not address or address not in _allocated:
+        return b""
+    return _core.memory_at(address, min(storage.nbytes(), _SAMPLE_BYTES)).tobytes()
 
 
 def _data(core: Any, tensor: Any, learns: bool) -> list[Any]:
