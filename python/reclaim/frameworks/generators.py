@@ -75,7 +75,7 @@ def fingerprints() -> dict[str, object]:
     prints: dict[str, object] = {}
     python = getattr(random.getstate, "__self__", None)
     if type(python) is random.Random:
-        prints["random"] = _own_bytes(python), python.gauss_next
+        prints["random"] = _own_bytes(python), vars(python).get("gauss_next")
     numpy = _core.instance_dict(sys.modules.get("numpy.random.mtrand")).get("_rand")
     bits = getattr(numpy, "_bit_generator", None)
     if type(bits).__name__ == "MT19937":
