@@ -36,7 +36,8 @@ static struct image {
     rc_os_function slots[SLOTS];
 } image;
 
-static bool pretending; /* a sanitizer that is linked in asks too */
+static bool pretending;  /* a sanitizer that is linked in asks too */
+static uint64_t unloads; /* each input is another library at the same address */
 
 /* NOLINTBEGIN: the linker sets the names. */
 int __real_dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context);
@@ -51,6 +52,7 @@ int __wrap_dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), 
         struct dl_phdr_info info = {.dlpi_addr = (uintptr_t)&image,
                                     .dlpi_name = paths[i],
                                     .dlpi_phdr = image.segments,
+                                    .dlpi_subs = unloads,
                                     .dlpi_phnum = i + 1 == RC_COUNT(paths) ? 2 : 0};
         result = visit(&info, sizeof info, context);
     }
@@ -61,6 +63,9 @@ int __wrap_dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), 
 static void lay_out(uint64_t layout, const size_t counts[2])
 {
     uintptr_t base = layout & RELATIVE_ADDRESSES ? 0 : (uintptr_t)&image;
+    size_t relative = 0;
+    while (relative < counts[1] && ELF64_R_TYPE(image.tables[1][relative].r_info) == kinds[3])
+        relative++;
     const Elf64_Dyn entries[] = {
         {layout & NO_SYMBOLS ? DT_DEBUG : DT_SYMTAB, {base + offsetof(struct image, symbols)}},
         {DT_STRTAB, {base + offsetof(struct image, names)}},
@@ -68,6 +73,7 @@ static void lay_out(uint64_t layout, const size_t counts[2])
         {DT_PLTRELSZ, {counts[0] * sizeof(Elf64_Rela)}},
         {DT_RELA, {base + offsetof(struct image, tables[1])}},
         {DT_RELASZ, {counts[1] * sizeof(Elf64_Rela)}},
+        {DT_RELACOUNT, {relative}},
     };
     for (size_t i = 0; i < RC_COUNT(entries); i++)
         image.dynamic[(i + (layout >> 5)) % RC_COUNT(entries)] = entries[i];
@@ -99,7 +105,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     lay_out(layout, counts);
     pretending = true;
-    require(rc_os_redirect_import("lib.so", "malloc", abort) == (any ? RC_OK : RC_ERR_UNSUPPORTED));
+    unloads++;
+    rc_status expected = any ? RC_OK : RC_ERR_UNSUPPORTED;
+    require(rc_os_redirect_import("lib.so", "malloc", (rc_os_function)exit) == expected);
+    require(rc_os_redirect_import("lib.so", "malloc", abort) == expected); /* as remembered */
     require(rc_os_redirect_import("lib", "malloc_trim", abort) == RC_ERR_GONE);
     pretending = false;
     for (size_t slot = 0; slot < SLOTS; slot++)

@@ -15,6 +15,8 @@
 #define IS_IMPORT(type) ((void)(type), false)
 #endif
 
+enum { REMEMBERED = 32, REMEMBERED_NAME_BYTES = 64 };
+
 typedef struct {
     const char *library;
     const char *symbol;
@@ -24,8 +26,8 @@ typedef struct {
 
 typedef struct {
     const Elf64_Rela *entries;
-    size_t bytes;
-    size_t relative_count; /* so many at the start name no symbol; they are most of a large table */
+    size_t first;
+    size_t end;
 } relocations;
 
 typedef struct {
@@ -60,13 +62,13 @@ static void read_dynamic_section(const ElfW(Dyn) * entry, image *out)
         else if (entry->d_tag == DT_JMPREL)
             out->tables[0].entries = pointer;
         else if (entry->d_tag == DT_PLTRELSZ)
-            out->tables[0].bytes = value;
+            out->tables[0].end = value / sizeof(Elf64_Rela);
         else if (entry->d_tag == DT_RELA)
             out->tables[1].entries = pointer;
         else if (entry->d_tag == DT_RELASZ)
-            out->tables[1].bytes = value;
-        else if (entry->d_tag == DT_RELACOUNT)
-            out->tables[1].relative_count = value;
+            out->tables[1].end = value / sizeof(Elf64_Rela);
+        else if (entry->d_tag == DT_RELACOUNT) /* so many at the start name no symbol */
+            out->tables[1].first = value;
     }
 }
 
@@ -100,23 +102,72 @@ static rc_status write_slot(const image *library, uintptr_t slot, rc_os_function
     return RC_OK;
 }
 
+static bool imports(const image *library, const Elf64_Rela *entry, const char *symbol)
+{
+    return IS_IMPORT(ELF64_R_TYPE(entry->r_info)) &&
+           strcmp(library->names + library->symbols[ELF64_R_SYM(entry->r_info)].st_name, symbol) ==
+               0;
+}
+
+/* Cuts each table down to the stretch that has the symbol. */
+static void narrow(image *library, const char *symbol)
+{
+    for (size_t t = 0; t < RC_COUNT(library->tables); t++) {
+        relocations *table = &library->tables[t];
+        if (!table->entries || !library->symbols || !library->names)
+            table->end = 0;
+        while (table->first < table->end &&
+               !imports(library, table->entries + table->first, symbol))
+            table->first++;
+        while (table->first < table->end &&
+               !imports(library, table->entries + table->end - 1, symbol))
+            table->end--;
+    }
+}
+
+/* The guard redirects again before each cell, and a large library has many thousand imports. So
+ * the latest searches are remembered, for one thread at a time. */
+static image search(const struct dl_phdr_info *info, const char *symbol)
+{
+    static struct {
+        const void *segments;
+        uint64_t unloads; /* after one more, another library may lie at the same address */
+        char symbol[REMEMBERED_NAME_BYTES];
+        image found;
+    } known[REMEMBERED];
+    static size_t added;
+    static atomic_flag in_use = ATOMIC_FLAG_INIT;
+
+    bool remembers = strlen(symbol) < REMEMBERED_NAME_BYTES && !atomic_flag_test_and_set(&in_use);
+    size_t i = remembers ? 0 : REMEMBERED;
+    while (i < REMEMBERED &&
+           (known[i].segments != info->dlpi_phdr || known[i].unloads != info->dlpi_subs ||
+            strcmp(known[i].symbol, symbol) != 0))
+        i++;
+    image found = i < REMEMBERED ? known[i].found : read_image(info);
+    narrow(&found, symbol);
+    if (remembers && i == REMEMBERED) {
+        i = added++ % REMEMBERED;
+        known[i].segments = info->dlpi_phdr;
+        known[i].unloads = info->dlpi_subs;
+        known[i].found = found;
+        memcpy(known[i].symbol, symbol, strlen(symbol) + 1);
+    }
+    if (remembers)
+        atomic_flag_clear(&in_use);
+    return found;
+}
+
 static rc_status redirect(const image *library, const request *wanted)
 {
     rc_status status = RC_ERR_UNSUPPORTED;
-    if (!library->symbols || !library->names)
-        return status;
     for (size_t t = 0; t < RC_COUNT(library->tables); t++) {
         const relocations *table = &library->tables[t];
-        size_t count = table->entries ? table->bytes / sizeof *table->entries : 0;
-        for (size_t i = table->relative_count; i < count; i++) {
-            const Elf64_Rela *entry = &table->entries[i];
-            if (!IS_IMPORT(ELF64_R_TYPE(entry->r_info)))
+        for (size_t i = table->first; i < table->end; i++) {
+            if (!imports(library, &table->entries[i], wanted->symbol))
                 continue;
-            const Elf64_Sym *symbol = &library->symbols[ELF64_R_SYM(entry->r_info)];
-            const char *name = library->names + symbol->st_name;
-            if (*name != *wanted->symbol || strcmp(name, wanted->symbol) != 0)
-                continue;
-            status = write_slot(library, library->base + entry->r_offset, wanted->target);
+            status =
+                write_slot(library, library->base + table->entries[i].r_offset, wanted->target);
             if (status != RC_OK)
                 return status;
         }
@@ -132,7 +183,7 @@ static int visit_library(struct dl_phdr_info *info, size_t size, void *context)
     const char *slash = strrchr(path, '/');
     if (strcmp(slash ? slash + 1 : path, wanted->library) != 0)
         return 0;
-    image library = read_image(info);
+    image library = search(info, wanted->symbol);
     wanted->status = redirect(&library, wanted);
     return 1;
 }
