@@ -17,7 +17,7 @@ CASES = {
     "a frame": f"x = {FRAME}",
     "its first rows": f"x = {FRAME}.head(3)",
     "a slice of a column": f"x = {FRAME}['m'][500_000:500_003]",
-    "strings": "x = pl.select(pl.int_range(3_000_000).cast(str) + 'a long enough ending')",
+    "strings": "x = pl.select(pl.int_range(5_000_000).cast(str) + 'a long enough ending')",
     "nulls and booleans": f"x = pl.select(n=pl.when({ROWS} % 3 > 0).then({ROWS}), b={ROWS} > 5)",
     "lists and structs": f"x = {FRAME}.select(l=pl.concat_list('n', 'm'), s=pl.struct('n', 'm'))",
     "categories, times and decimals": f"x = pl.select(({ROWS} % 9).cast(str).cast(pl.Categorical),"
