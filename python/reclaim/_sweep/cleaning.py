@@ -17,7 +17,8 @@ _clean = (0, 0)  # resident bytes after the last full cleaning, and _promotions(
 
 def _promotions() -> int:
     """While this stands still, no object has reached the collector's oldest generation."""
-    return sum(generation["collections"] for generation in gc.get_stats()[1:])
+    _, middle, oldest = gc.get_stats()
+    return int(middle["collections"] + oldest["collections"])
 
 
 def _resident_bytes() -> int | None:

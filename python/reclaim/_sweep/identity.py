@@ -21,6 +21,7 @@ from typing import Any
 
 from reclaim import _core
 
+_AS_THEY_ARE = frozenset({str, int, float, tuple, list})  # nearly all that is met
 _CONSTANTS = (type(None), bool, int, float, str, bytes, enum.Enum, os.PathLike, type, FunctionType)
 
 
@@ -59,6 +60,8 @@ class _Digester(pickle.Pickler):
 
     def persistent_id(self, value: Any) -> Any:
         kind = type(value)
+        if type(kind) is type and kind in _AS_THEY_ARE:  # a metaclass may make it unhashable
+            return None
         if kind in (set, frozenset):
             return "set", sorted(map(_digest, value))
         if kind is dict and all(type(key) is str for key in value):

@@ -20,6 +20,7 @@ from reclaim._measure import GpuUsage, HostUsage
 from reclaim._sweep.trials import OUTCOMES, Trial
 
 _FORMAT, _VERSION = "sweep_format", 1
+_NONSENSE = KeyError, TypeError, ValueError, AttributeError, OverflowError
 _OURS = re.compile(
     r"|outcome|error|shared|function|code|trial|metrics|time|seconds|cpu_(seconds|percent)|exact"
     r"|(sweep|reclaim)_format|(host|gpu\d+)_(\w*bytes|\w*percent|exact)|(param|metric):.*",
@@ -41,8 +42,8 @@ def columns(trial: Trial) -> tuple[dict[str, Any], list[str]]:
     """A trial as one flat row, and which of its columns are metrics."""
     params = {_column("param", name): value for name, value in trial.params.items()}
     metrics = {_column("metric", name, params): value for name, value in trial.metrics.items()}
-    ours = ("outcome", "error", "seconds", "cpu_seconds", "shared")
-    row = params | metrics | {name: getattr(trial, name) for name in ours}
+    row = params | metrics | {"outcome": trial.outcome, "error": trial.error}
+    row |= {"seconds": trial.seconds, "cpu_seconds": trial.cpu_seconds, "shared": trial.shared}
     row |= _levels("host", trial.host, tolerance=trial.host.tolerance)
     for ordinal, gpu in trial.gpus.items():
         row |= _levels(
@@ -94,8 +95,9 @@ class Journal:
 
     def find(self, key: str | None, params: dict[str, Any]) -> Trial | None:
         """A row that was edited until it makes no sense is as good as none."""
-        with contextlib.suppress(KeyError, TypeError, ValueError, AttributeError, OverflowError):
-            return _trial(self._rows[key or ""], params)
+        if row := self._rows.get(key or ""):
+            with contextlib.suppress(*_NONSENSE):
+                return _trial(row, params)
         return None
 
     def is_of_other_code(self, key: str | None) -> bool:

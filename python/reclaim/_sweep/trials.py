@@ -39,7 +39,7 @@ def as_data(value: Any, longest: float = math.inf, depth: int = 0) -> Any:
     """A copy that holds none of the user's objects. What has no plain form leaves a label."""
     if type(value) in _SCALARS and depth < _MOST_DEPTH:
         return value
-    is_long = isinstance(value, Mapping | list | tuple | str) and len(value) > longest
+    is_long = isinstance(value, (dict, list, tuple, str, Mapping)) and len(value) > longest
     if not is_long and (depth == 1 or (depth == 0 and not isinstance(value, Mapping))):
         is_long = has_more_items(value, _MOST_IN_ALL, _MOST_DEPTH, longest)
     if is_long or depth == _MOST_DEPTH:
