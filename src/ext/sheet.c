@@ -96,6 +96,11 @@ static void read_guard(rc_surroundings *around)
     rc_watch_state state;
     if (rc_watch_look(RC_LOOK_QUICK, &state) != RC_OK || state.following)
         return;
+    /* The children's share is old, and is read again unless they were too large to walk in time. */
+    const rc_os_children *children = &around->children;
+    bool is_old = children->count ? children->own_bytes.valid : state.children_bytes > 0;
+    if (is_old && rc_watch_look(RC_LOOK_EXACT, &state) != RC_OK)
+        return;
     rc_reading whole = around->limit.limit_bytes;
     bool is_lower = !whole.valid || state.bounds.limit_bytes < whole.value;
     around->guard_limit_bytes = (rc_reading){state.bounds.limit_bytes, is_lower};

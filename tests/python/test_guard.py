@@ -180,6 +180,18 @@ def test_the_line_and_the_status_show_a_limit_that_was_set(guarded):
         assert "guard" not in guarded.run("b = np.ones(20 << 17); del b\n%reclaim status").text
 
 
+def test_the_line_does_not_count_a_worker_that_has_just_ended(guarded):
+    line = guarded.run("""
+        import subprocess, sys, time
+        code = "import sys; a = b'x' * (150 << 20); print(flush=True); sys.stdin.read()"
+        pipes = {'stdin': subprocess.PIPE, 'stdout': subprocess.PIPE}
+        idle = subprocess.Popen(['cat'], **pipes)
+        worker = subprocess.Popen([sys.executable, '-c', code], **pipes)
+        worker.stdout.readline(); time.sleep(1); worker.communicate();""").text
+    assert abs(int(re.search(r"guard at (\d+)", line)[1]) * MIB - use(guarded)) < 20 * MIB
+    guarded.run("idle.communicate();")
+
+
 def test_a_local_that_grew_is_named(guarded):
     guarded.run(
         """
