@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from reclaim import _core
+from reclaim import _core, frameworks
 from reclaim._core import size_text
 from reclaim._measure import GpuUsage, measure
 from reclaim._oom import gpu_oom_behind, message_of, requested_bytes
@@ -15,6 +15,13 @@ from reclaim._survive import holders
 _TRACEBACK = "last traceback"
 _MOST_HOLDERS = 4
 _SMALL = 100  # a holder of less than this part of the live bytes is not worth naming
+
+
+def _room(ordinal: int, gpu: GpuUsage) -> str:
+    for adapter in frameworks.awake():
+        if cap := adapter.cap_of(ordinal):
+            return f"the {size_text(cap[0])} that `{cap[1]}` allows"
+    return f"its {size_text(gpu.capacity)}"
 
 
 def _outside_tensors(ordinal: int, gpu: GpuUsage) -> list[str]:
@@ -70,7 +77,7 @@ def explain(box: list[BaseException], namespace: dict[str, Any], assigned: set[s
     gpu = now.gpus.get(ordinal)
     sheet = _core.Sheet()
     asked = f" at a request for {size_text(request)}" if request else ""
-    holding = f"; tensors hold {size_text(gpu.end)} of its {size_text(gpu.capacity)}" if gpu else ""
+    holding = f"; tensors hold {size_text(gpu.end)} of {_room(ordinal, gpu)}" if gpu else ""
     sheet.title(f"GPU {ordinal} ran out of memory{asked}{holding}")
 
     live = sum(each.end for each in now.gpus.values())

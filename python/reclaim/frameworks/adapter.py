@@ -63,6 +63,10 @@ class Adapter:
         """The live bytes that it may reach on a GPU, leaving `headroom` of the limit free."""
         return None
 
+    def cap_of(self, ordinal: int) -> tuple[int, str] | None:
+        """The bytes that the user has limited it to on a GPU, and the function that did so."""
+        return None
+
     def traffic(self) -> dict[int, int]:
         """All the bytes that it has ever allocated on each GPU, where it counts them."""
         return {}

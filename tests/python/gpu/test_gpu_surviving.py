@@ -44,6 +44,11 @@ def test_the_note_says_what_holds_the_memory_and_one_word_frees_it(kernel):
     kernel.cells("%reclaim", "run(300)")
 
 
+def test_the_note_gives_the_users_cap_and_not_the_cards_size(kernel):
+    note = " ".join(kernel.run("out = block(600)\nblock(600)", fails=True).text.split())
+    assert "of the 1.0 GiB that `set_per_process_memory_fraction` allows" in note
+
+
 def test_the_note_names_a_cells_own_variables(kernel):
     note = kernel.run("out = block(600)\nloss = block(600)", fails=True).text
     assert "`del out`" in note

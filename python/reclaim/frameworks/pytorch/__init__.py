@@ -165,6 +165,12 @@ class PyTorch(Adapter):
         ask = getattr(self.library.cuda, "get_per_process_memory_fraction", None)
         return float(ask(ordinal)) if ask else 1.0
 
+    def cap_of(self, ordinal: int) -> tuple[int, str] | None:
+        if ordinal not in self.devices() or (fraction := self._fraction(ordinal)) >= 1:
+            return None
+        total = self.library.cuda.get_device_properties(ordinal).total_memory
+        return int(total * fraction), "set_per_process_memory_fraction"
+
     def room_bytes(self, ordinal: int) -> int:
         """The most that tensors could take on a device that is in use, were it ours alone."""
         cuda = self.library.cuda
