@@ -102,16 +102,17 @@ static void the_guard_finds_at_the_next_poll_whom_it_missed(void **state)
 static void the_guard_remembers_children_that_it_cannot_read(void **state)
 {
     (void)state;
-    start(use() + 64 * RC_GIB, NULL);
     while (next_famine()) {
         rc_watch_state seen;
+        start(use() + 64 * RC_GIB, NULL);
+        assert_int_equal(rc_watch_look(RC_LOOK_EXACT, &seen), RC_OK);
         starve();
         rc_status status = rc_watch_look(RC_LOOK_EXACT, &seen);
         feed();
+        rc_watch_stop(); /* or a file that its thread is reading would count as left open */
         assert_int_equal(status, RC_OK);
         assert_true(seen.children_bytes > TAKEN_BYTES / 2);
     }
-    rc_watch_stop();
 }
 
 int starve_processes(void)
