@@ -7,7 +7,7 @@
 
 enum { CHUNKS_AHEAD = 8, DIRECT_LEAST_BYTES = 32 << 20 };
 
-_Static_assert((int)RC_DIRECT_BYTES >= (int)RC_CHUNK_MOST_BYTES, "a chunk is read in one go");
+_Static_assert(RC_DIRECT_BYTES - RC_CHUNK_MOST_BYTES >= 0, "a chunk is read in one go");
 
 struct rc_loader {
     rc_store *store;

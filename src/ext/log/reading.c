@@ -193,7 +193,7 @@ static int fill_plain_row(plain_table *table, PyObject *row, char *text, const c
         if (!stop)
             return 0;
         *stop = '\0';
-        while (*text == ' ')
+        while (text < stop && *text == ' ')
             text++;
         PyObject *value = put_cell(table->cells, row, name, (rc_span){text, (size_t)(stop - text)});
         if (!value)
@@ -201,7 +201,9 @@ static int fill_plain_row(plain_table *table, PyObject *row, char *text, const c
         as_before = as_before && PyTuple_GET_ITEM(table->shape, i) == (PyObject *)Py_TYPE(value);
         text = stop + 1;
     }
-    return text != end ? 0 : as_before ? 1 : has_known_shape(table, row);
+    if (text != end)
+        return 0;
+    return as_before ? 1 : has_known_shape(table, row);
 }
 
 static int add_if_plain(plain_table *table, PyObject *line)
@@ -227,9 +229,11 @@ static PyObject *cells_add_plain_rows(PyObject *self, PyObject *args)
         return NULL;
     if (!PyIter_Check(lines))
         return rc_ext_raise(RC_ERR_INVALID);
-    PyObject *line;
-    while ((line = PyIter_Next(lines)) && add_if_plain(&table, line) > 0)
+    PyObject *line = PyIter_Next(lines);
+    while (line && add_if_plain(&table, line) > 0) {
         Py_DECREF(line);
+        line = PyIter_Next(lines);
+    }
     Py_XDECREF(table.shape);
     if (!PyErr_Occurred())
         return line ? line : PyUnicode_FromString("");
