@@ -193,8 +193,7 @@ static int fill_plain_row(plain_table *table, PyObject *row, char *text, const c
         if (!stop)
             return 0;
         *stop = '\0';
-        while (text < stop && *text == ' ')
-            text++;
+        text += strspn(text, " ");
         PyObject *value = put_cell(table->cells, row, name, (rc_span){text, (size_t)(stop - text)});
         if (!value)
             return -1;

@@ -83,6 +83,7 @@ if library := os.environ.get("LOAD"):
 take = tensor if sys.argv[1] == "pytorch" else Block
 if take is Block:
     frameworks._ADAPTERS[Blocks.module] = Blocks()
+    frameworks._COUNTING.append(frameworks._ADAPTERS[Blocks.module])
 
 first = take(20)
 with reclaim.Log("rows.jsonl") as log:
