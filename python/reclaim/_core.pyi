@@ -77,6 +77,9 @@ class Bindings(Generic[_Key]):
 
     def forget(self, key: _Key, /) -> None: ...
 
+def item_addresses(source: dict[Any, Any], /) -> bytes:
+    """The id of each key and of its value, as pointers."""
+
 # The guard
 
 NUDGE_SIGNAL: int

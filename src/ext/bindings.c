@@ -151,7 +151,27 @@ static PyTypeObject bindings_type = {
     .tp_methods = bindings_methods,
 };
 
+/* Far cheaper than Bindings for a large dict, as it touches neither the keys nor the values. */
+static PyObject *item_addresses(PyObject *Py_UNUSED(module), PyObject *dict)
+{
+    if (!PyDict_Check(dict))
+        return rc_ext_raise(RC_ERR_INVALID);
+    PyObject *item[2];
+    Py_ssize_t size = sizeof item;
+    PyObject *bytes = PyBytes_FromStringAndSize(NULL, PyDict_GET_SIZE(dict) * size);
+    for (Py_ssize_t at = 0, i = 0; bytes && PyDict_Next(dict, &at, &item[0], &item[1]); i++)
+        memcpy(PyBytes_AS_STRING(bytes) + i * size, (void *)item, sizeof item);
+    return bytes;
+}
+
+static PyMethodDef functions[] = {
+    {"item_addresses", item_addresses, METH_O, NULL},
+    {0},
+};
+
 int rc_ext_add_bindings(PyObject *module)
 {
+    if (PyModule_AddFunctions(module, functions) < 0)
+        return -1;
     return PyModule_AddType(module, &bindings_type);
 }

@@ -81,17 +81,19 @@ class Journal:
         raise NotImplementedError
 
     def view(self) -> Any:
-        libraries = values.sorts(), values.TELLING_ATTRIBUTES, values.describe, generators.read
-        return self.namespace, self.hidden, *libraries
+        """For one call of the timeline."""
+        libraries = values.sorts(), values.TELLING_ATTRIBUTES, values.describe_once()
+        return self.namespace, self.hidden, *libraries, generators.read
 
     def take_state(self, words: list[str], seconds: float) -> State:
+        prints = generators.fingerprints()
+        unused = [module for module, each in self._prints.items() if prints.get(module) == each]
+        drawn = generators.read_globals(but=unused)
         moment = self.timeline.add(self.view(), words, _STEPS + int(seconds * _STEPS_PER_SECOND))
         state = State(moment, {}, tuple(_runs.open_runs), Figures())
         last = self._last or state
         state.random = dict(last.random)  # so that all cells share its keys
-        prints = generators.fingerprints()
-        unused = [module for module, each in self._prints.items() if prints.get(module) == each]
-        for key, packed in generators.read_globals(but=unused).items():
+        for key, packed in drawn.items():
             earlier = [state.random[key]] if key in state.random else []
             state.random[key] = self.timeline.add_state(packed, *earlier)
         if state.random == last.random:

@@ -42,15 +42,17 @@ class CellStart:
     """The names as a cell began. They tell what it has made from what it has only read."""
 
     def __init__(self, namespace: dict[str, Any], source: str) -> None:
-        self._bindings = _core.Bindings(namespace)
+        self._addresses = _core.item_addresses(namespace)
         words = filter(namespace.__contains__, set(_WORD.findall(source)))
         self._lengths = {name: _length(namespace.get(name)) for name in words}
 
     def made(self, namespace: dict[str, Any]) -> set[str]:
         """The names that were bound since, and the containers that have doubled."""
-        added, rebound, _ = self._bindings.compare(namespace)
+        addresses = memoryview(self._addresses).cast("P")
+        items = set(zip(addresses[::2], addresses[1::2], strict=True))
+        bound = (n for n, value in namespace.copy().items() if (id(n), id(value)) not in items)
         longer = (n for n, old in self._lengths.items() if _length(namespace.get(n)) > 2 * old)
-        return {*added, *rebound, *longer}
+        return {*bound, *longer}
 
 
 cell_start: CellStart | None = None  # the notebook sets it

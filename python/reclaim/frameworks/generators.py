@@ -6,6 +6,7 @@ src/timeline/states.h stores those in next to no room.
 from __future__ import annotations
 
 import array
+import functools
 import pickle
 import random
 import sys
@@ -44,6 +45,9 @@ def _pack(state: Any, kind: str = "") -> bytes:
         words = array.array("I", state[_TORCH_WORDS])[::2].tobytes()
         state = state[: _TORCH_WORDS.start] + state[_TORCH_WORDS.stop :]
     return words + pickle.dumps((state, kind)) + bytes([bool(words)])
+
+
+_pack_bytes = functools.lru_cache(maxsize=1)(_pack)  # PyTorch's, which most cells leave alone
 
 
 def _unpack(packed: bytes) -> tuple[Any, str]:
@@ -85,9 +89,11 @@ def fingerprints() -> dict[str, object]:
 
 def read_globals(but: Container[str] = ()) -> dict[Key, bytes]:
     states = frameworks.random_states(but)
-    by_device = {("torch", device): state for device, state in states.pop("torch", {}).items()}
-    keyed = {(module, None): state for module, state in states.items()} | by_device
-    return {key: _pack(state) for key, state in keyed.items()}
+    by_device = states.pop("torch", {})
+    packed: dict[Key, bytes] = {(module, None): _pack(state) for module, state in states.items()}
+    for device, state in by_device.items():
+        packed["torch", device] = _pack_bytes(state) if device == HOST else _pack(state)
+    return packed
 
 
 def set_globals(packed: dict[Key, bytes]) -> None:

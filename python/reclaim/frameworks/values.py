@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import sys
+from collections.abc import Callable
 from types import BuiltinFunctionType, EllipsisType
 from typing import Any
 
@@ -94,3 +95,18 @@ def describe(value: Any) -> tuple[Any, ...]:
             return tuple(_torch_changes().of_optimizer(core, value))
     except (AttributeError, KeyError, RuntimeError, TypeError):  # then only its identity is known
         return ()
+
+
+def describe_once() -> Callable[[Any], tuple[Any, ...]]:
+    """`describe` for one pass, in which a model and its optimizer lead to the same parameters."""
+    parameter = _core.instance_dict(sys.modules.get("torch.nn")).get("Parameter")
+    known: dict[int, tuple[Any, tuple[Any, ...]]] = {}  # it holds each, so that no id is reused
+
+    def recall_or_describe(value: Any) -> tuple[Any, ...]:
+        if type(value) is not parameter:
+            return describe(value)
+        if id(value) not in known:
+            known[id(value)] = value, describe(value)
+        return known[id(value)][1]
+
+    return recall_or_describe

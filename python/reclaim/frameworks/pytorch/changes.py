@@ -13,6 +13,7 @@ _SAMPLE_BYTES = 256
 # A fused optimizer, and an update through `.data`, leave a parameter's version as it is.
 _steps: dict[int, int] = {}  # by parameter: the version of its optimizer's count of steps
 _allocated: set[int] = set()  # addresses that are no mapped file's; `.numpy()` hides that later
+_has_met_inference = False
 
 
 def _first_bytes(core: Any, parameter: Any, address: int) -> bytes:
@@ -32,16 +33,27 @@ def _data(core: Any, tensor: Any, learns: bool) -> list[Any]:
     try:
         address, base = core._data_address(tensor), core.TensorBase
         sample = learns and base.is_cpu.__get__(tensor) and _first_bytes(core, tensor, address)
-        return [address, sample, *base.size(tensor)]
+        return [address, sample, *base.shape.__get__(tensor)]
     except (RuntimeError, AttributeError):  # it is sparse, or nested
         return []
+
+
+def _version(base: Any, tensor: Any) -> int | None:
+    """An inference tensor has none. Asking first is slow, but the error is slower still."""
+    global _has_met_inference
+    try:
+        if not (_has_met_inference and base.is_inference(tensor)):
+            return int(base._version.__get__(tensor))
+    except RuntimeError:
+        _has_met_inference = True
+    return None
 
 
 def of_tensor(core: Any, tensor: Any) -> list[Any]:
     """`core` is torch._C, whose own methods a subclass can't override."""
     base = core.TensorBase
     learns = base.requires_grad.__get__(tensor) and base.is_leaf.__get__(tensor)
-    version = None if base.is_inference(tensor) else base._version.__get__(tensor)
+    version = _version(base, tensor)
     facts = [learns, version, id(base.dtype.__get__(tensor)), *_data(core, tensor, learns)]
     if learns:
         gradient = get_unless_racing(base.grad, tensor)
