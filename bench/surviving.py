@@ -28,8 +28,9 @@ near = reclaim.guard("auto").use + (500 << 20)
 GUARDS = {"off, which shows the noise": "off", "auto": "auto", "a limit 500 MiB away": near}
 
 def one_round(limit, work):
-    apply(limit); work(); work()
-    return seconds(work, clock=time.thread_time)
+    apply(limit); time.sleep(0.003)
+    for _ in range(6): work()  # starting the guard's thread slows the next few milliseconds
+    return sum(seconds(work, clock=time.thread_time) for _ in range(4))
 def other_threads(limit, work, stretch):
     apply(limit); time.sleep(0.1)
     start, before = time.perf_counter(), time.process_time() - time.thread_time()
