@@ -5,12 +5,15 @@ Each step has a fresh process, and each read starts with nothing in the page cac
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from table import print_table
+from turns import ratio, take_turns
 
 ARRAYS = 32
 TOOLS = {"plain": "write, fsync, read", "reclaim": "reclaim", "dill": "dill, with fsync"}
@@ -70,13 +73,15 @@ def one_round(tool, size):
     return saving, loading, again, peak
 
 
-def main(size=2 << 30, rounds=2):
-    runs = [{tool: one_round(tool, size) for tool in TOOLS} for _ in range(rounds)]
-    best = {tool: [min(run[tool][at] for run in runs) for at in range(4)] for tool in TOOLS}
+def main(size=2 << 30, rounds=5):
+    runs = take_turns({tool: partial(one_round, tool, size) for tool in TOOLS}, rounds)
+    steps = {tool: list(zip(*runs[tool], strict=True)) for tool in TOOLS}
     rows = []
-    for tool, (*seconds, peak) in best.items():
-        ratios = zip(seconds, best["plain"], strict=False)
-        cells = [f"{own:.2f} s, {own / plain:.2f}x" for own, plain in ratios]
-        rows.append([TOOLS[tool], *cells, f"{peak >> 20} MiB"])
-    title = f"{size / 2**30:g} GiB, best of {rounds}"
+    for tool, (*seconds, peaks) in steps.items():
+        pairs = zip(seconds, steps["plain"], strict=False)
+        cells = [
+            f"{statistics.median(own):.2f} s, {ratio(own, plain):.2f}x" for own, plain in pairs
+        ]
+        rows.append([TOOLS[tool], *cells, f"{max(peaks) >> 20} MiB"])
+    title = f"{size / 2**30:g} GiB, median of {rounds}"
     print_table([title, "save", "restore", "save unchanged", "extra RAM to save"], rows)

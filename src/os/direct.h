@@ -3,18 +3,21 @@
 #ifndef RC_OS_DIRECT_H
 #define RC_OS_DIRECT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
-enum { RC_DIRECT_BYTES = 4 << 20 };
+enum { RC_DIRECT_BYTES = 4 << 20 }; /* the largest file */
 
-/* A buffer of RC_DIRECT_BYTES to read the folder's files into, or NULL where that would be slower
- * than the usual way. */
-void *rc_os_direct_open(const char *folder);
-void rc_os_direct_close(void *buffer); /* accepts NULL */
+typedef struct rc_direct rc_direct;
 
-/* Reads a whole file of `count` bytes. False: it is cached already or can't be read so, and is to
- * be read as usual. */
-bool rc_os_direct_read(void *buffer, const char *path, size_t count);
+/* A reader for the folder's files, or NULL where it would be slower than the usual way. */
+rc_direct *rc_os_direct_open(const char *folder);
+void rc_os_direct_close(rc_direct *reader); /* accepts NULL */
+
+/* Has the disk read a whole file while the caller works. It replaces a read that was not ended. */
+void rc_os_direct_begin(rc_direct *reader, const char *path);
+
+/* Waits for that file. Its bytes last until the next end. NULL: it is cached already, can't be read
+ * so, or doesn't have `count` bytes, and is to be read as usual. */
+const void *rc_os_direct_end(rc_direct *reader, size_t count);
 
 #endif

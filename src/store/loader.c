@@ -14,8 +14,9 @@ struct rc_loader {
     rc_index index;
     size_t announced;     /* the chunks before this one have been asked of the disk */
     const rc_chunk *held; /* the one in `bytes`, or NULL */
-    uint8_t *bytes;       /* `direct` if there is one, or else `room` */
-    uint8_t *direct;
+    const uint8_t *bytes; /* in `direct`, or else `room` */
+    rc_direct *direct;
+    const rc_chunk *coming; /* the one that `direct` has begun to read, or NULL */
     uint8_t room[RC_CHUNK_MOST_BYTES];
 };
 
@@ -63,7 +64,6 @@ rc_status rc_loader_open(rc_store *store, const char *name, rc_loader **out)
     }
     if (loader->index.size_bytes >= DIRECT_LEAST_BYTES)
         loader->direct = rc_os_direct_open(store->folder.data);
-    loader->bytes = loader->direct ? loader->direct : loader->room;
     *out = loader;
     return RC_OK;
 }
@@ -122,12 +122,29 @@ static rc_status load(rc_loader *loader, const rc_chunk *chunk, void *bytes)
     return status == RC_OK ? check_digest(store, chunk, bytes) : status;
 }
 
-/* Into the loader's own bytes. False: it is still to be loaded. */
+static void begin_direct(rc_loader *loader, const rc_chunk *chunk)
+{
+    loader->coming = chunk;
+    rc_os_direct_begin(loader->direct, rc_store_chunk_path(loader->store, &chunk->digest).text);
+}
+
+/* False: it is still to be loaded. The next chunk is read while this one is checked and copied. */
 static bool read_direct(rc_loader *loader, const rc_chunk *chunk)
 {
-    loader->held = NULL;
-    rc_store_path path = rc_store_chunk_path(loader->store, &chunk->digest);
-    return rc_os_direct_read(loader->direct, path.text, chunk->size_bytes);
+    if (loader->coming != chunk)
+        begin_direct(loader, chunk);
+    loader->held = loader->coming = NULL;
+    loader->bytes = rc_os_direct_end(loader->direct, chunk->size_bytes);
+    const rc_chunk *chunks = loader->index.chunks.items;
+    if (chunk + 1 < chunks + loader->index.chunks.count)
+        begin_direct(loader, chunk + 1);
+    return loader->bytes;
+}
+
+static rc_status load_into_room(rc_loader *loader, const rc_chunk *chunk)
+{
+    loader->bytes = loader->room;
+    return load(loader, chunk, loader->room);
 }
 
 /* What is only checked goes through the cache, as it will be read again. */
@@ -145,7 +162,7 @@ static rc_status read_part(rc_loader *loader, const rc_chunk *chunk, size_t skip
     else if (bytes && count == chunk->size_bytes)
         return load(loader, chunk, bytes);
     else
-        status = load(loader, chunk, loader->bytes);
+        status = load_into_room(loader, chunk);
     loader->held = status == RC_OK ? chunk : NULL;
     if (bytes && status == RC_OK)
         memcpy(bytes, loader->bytes + skipped, count);

@@ -90,6 +90,8 @@ static bool is_on_disk(rc_saver *saver, const rc_digest *digest)
     rc_store_path path = rc_store_chunk_path(saver->store, digest);
     bool same = rc_os_file_open(path.text, RC_OPEN_READ, &file) == RC_OK &&
                 rc_os_file_size(file, &size) == RC_OK && size == saver->length;
+    if (same && size > COMPARED_BYTES)
+        rc_os_path_prefetch(path.text);
     for (size_t at = 0; same && at < size; at += COMPARED_BYTES) {
         size_t count = rc_min(COMPARED_BYTES, size - at);
         same = rc_os_file_read(file, at, saver->compared, count) == RC_OK &&

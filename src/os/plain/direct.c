@@ -1,19 +1,24 @@
 /* For a system where every read goes through the cache. */
 #include "os/direct.h"
 
-void *rc_os_direct_open(const char *folder)
+rc_direct *rc_os_direct_open(const char *folder)
 {
     (void)folder;
     return NULL;
 }
 
-void rc_os_direct_close(void *buffer)
+void rc_os_direct_close(rc_direct *reader)
 {
-    (void)buffer;
+    (void)reader;
 }
 
-bool rc_os_direct_read(void *buffer, const char *path, size_t count)
+void rc_os_direct_begin(rc_direct *reader, const char *path)
 {
-    (void)buffer, (void)path, (void)count;
-    return false;
+    (void)reader, (void)path;
+}
+
+const void *rc_os_direct_end(rc_direct *reader, size_t count)
+{
+    (void)reader, (void)count;
+    return NULL;
 }
