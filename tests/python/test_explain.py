@@ -1,5 +1,7 @@
 """Survivors, cycles and growth."""
 
+import re
+
 import pytest
 
 from harness import MIB
@@ -111,6 +113,14 @@ def test_an_error_in_the_call_passes_and_leaves_the_collector_on(kernel):
         == "ZeroDivisionError"
     )
     assert kernel["gc.isenabled()"]
+
+
+def test_growth_gives_a_holder_only_its_own_share(kernel):
+    kernel.cells("class Batch: pass\nmost, rest = [], []", "%reclaim growth")
+    kernel.run("most += [Batch() for _ in range(30)]; rest += [Batch() for _ in range(20)]")
+    assert re.search(r"Batch +\+50 +most \(30 of them\)", kernel.run("%reclaim growth").text)
+    kernel.run("most += [Batch() for _ in range(30)]")
+    assert "of them" not in kernel.run("%reclaim growth").text
 
 
 def test_growth_names_where_the_new_ones_are(kernel):

@@ -18,6 +18,7 @@ from reclaim._results import Rows
 # growth counts only from here on.
 _LEAST_FOREIGN_COUNT = 1000
 _LEAST_FOREIGN_BYTES = 1 << 20
+_NEARLY_ALL = 0.95
 
 _Figures = tuple[int, int, int]  # count, host, gpu
 _NONE = (0, 0, 0)
@@ -33,6 +34,12 @@ class Grown:
     host: int
     gpu: int
     path: str  # the holder under which it grew most
+    path_count: int = 0  # how much of `count` is under it
+
+
+def _holder_text(row: Grown) -> str:
+    is_part = row.path_count < _NEARLY_ALL * row.count
+    return f"{row.path} ({row.path_count:,} of them)" if is_part else row.path
 
 
 class Growth(Rows[Grown]):
@@ -43,7 +50,7 @@ class Growth(Rows[Grown]):
             first = "Counted. Run the suspect code, then ask again to see what grew."
             sheet.title(first if self.is_first else "Nothing grew.")
             return
-        more = {"more": [f"{row.count:+,}" for row in self], "held by": [row.path for row in self]}
+        more = {"more": [f"{r.count:+,}" for r in self], "held by": [*map(_holder_text, self)]}
         self._add_sizes(sheet, "type", [row.type for row in self], self, more)
 
 
@@ -111,6 +118,7 @@ def _look(survey: Survey, n: int) -> list[Grown]:
             max(host, 0),
             max(gpu, 0),
             _main_holder(survey, *census.places[name, holder]),
+            min(count, _last[name][holder][0] - before.get(name, {}).get(holder, _NONE)[0]),
         )
         for name, (count, host, gpu), holder in grown[:n]
     ]
