@@ -184,12 +184,34 @@ static void a_chunk_whose_last_byte_changed_is_refused_until_a_save_mends_it(voi
     data[BYTES - 1]++;
     assert_int_equal(rc_os_path_replace(path.text, data, BYTES), RC_OK);
     data[BYTES - 1]--;
-    assert_int_equal(rc_loader_read(loader, 0, NULL, 1), RC_ERR_PARSE);
+    for (int attempt = 0; attempt < 2; attempt++) /* the first must not leave it as checked */
+        assert_int_equal(rc_loader_read(loader, 0, NULL, 1), RC_ERR_PARSE);
     rc_loader_close(loader);
+    assert_int_equal(rc_os_path_replace(path.text, data, BYTES + 1), RC_OK);
+    assert_int_equal(rc_loader_open(&store, "a", &loader), RC_ERR_PARSE);
 
     save(&store, "b", 0, BYTES, BYTES);
     assert_int_equal(rc_loader_open(&store, "a", &loader), RC_OK);
     assert_int_equal(rc_loader_read(loader, 0, NULL, BYTES), RC_OK);
+    rc_loader_close(loader);
+    rc_store_close(&store);
+}
+
+static bool digest_that_begins_alike(void *context, const void *bytes, size_t count, rc_digest *out)
+{
+    digest(context, bytes, count, out);
+    memset(out->bytes, 0, sizeof(uint64_t));
+    return true;
+}
+
+static void chunks_whose_digests_begin_alike_are_all_stored(void **state)
+{
+    rc_store store = open_store(state);
+    store.hooks.digest = digest_that_begins_alike;
+    save(&store, "a", 0, DATA_BYTES, DATA_BYTES);
+    rc_loader *loader;
+    assert_int_equal(rc_loader_open(&store, "a", &loader), RC_OK);
+    assert_int_equal(rc_loader_read(loader, 0, NULL, DATA_BYTES), RC_OK);
     rc_loader_close(loader);
     rc_store_close(&store);
 }
@@ -207,6 +229,7 @@ int main(void)
         ROOTED(a_replacement_shows_only_once_it_is_committed),
         cmocka_unit_test(overlapping_extents_join_and_touching_ones_do_not),
         ROOTED(a_chunk_whose_last_byte_changed_is_refused_until_a_save_mends_it),
+        ROOTED(chunks_whose_digests_begin_alike_are_all_stored),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

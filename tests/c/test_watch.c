@@ -1,6 +1,8 @@
 /* The guard's arithmetic, its watch on real memory, and its gate. */
 #include "watches.h"
 
+#include <errno.h>
+
 static void the_ceiling_follows_the_use_down_and_never_up(void **state)
 {
     (void)state;
@@ -51,7 +53,9 @@ static void the_gate_refuses_only_what_could_not_be_filled(void **state)
         assert_true(rc_gate_admits(150 * RC_MIB, NULL));
     assert_int_equal(rc_gate_last_refusal().count, 0);
     assert_false(rc_gate_admits(UINT64_MAX, NULL));
+    errno = 0;
     assert_false(rc_gate_admits(400 * RC_MIB, NULL));
+    assert_int_equal(errno, ENOMEM);
     assert_int_equal(rc_gate_last_refusal().request_bytes, 400 * RC_MIB);
     rc_watch_stop();
     assert_true(rc_gate_admits(400 * RC_MIB, NULL));

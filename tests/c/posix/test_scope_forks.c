@@ -21,6 +21,21 @@ static void a_fork_measures_itself(void **state)
     assert_peak(end(inherited), 100 * RC_MIB);
 }
 
+static void an_inherited_scope_counts_only_the_forks_cpu_time(void **state)
+{
+    (void)state;
+    spike(100 * RC_MIB); /* so that the parent's clock is ahead of the fork's */
+    rc_scope *inherited = begin();
+    int pid = fork();
+    if (pid == 0) {
+        rc_measurement measured;
+        _exit(rc_scope_end(inherited, &measured) != RC_OK ||
+              measured.cpu_seconds > (double)rc_os_cpu_ns() / 1e9);
+    }
+    assert_child_passed(pid);
+    end(inherited);
+}
+
 static void a_file_that_took_our_descriptor_is_not_written(void **state)
 {
     (void)state;
@@ -45,6 +60,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_fork_measures_itself),
+        cmocka_unit_test(an_inherited_scope_counts_only_the_forks_cpu_time),
         cmocka_unit_test(a_file_that_took_our_descriptor_is_not_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
