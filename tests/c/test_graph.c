@@ -44,6 +44,28 @@ static void owners_tell_names_groups_and_libraries_apart(void **state)
     rc_graph_free(&graph);
 }
 
+static void one_name_shares_with_more_others_than_joins_are_remembered(void **state)
+{
+    (void)state;
+    enum { ROOTS = 2000 };
+    static rc_node edges[2 * ROOTS][2];
+    for (size_t i = 0; i < RC_COUNT(edges); i++) { /* node ROOTS + n is held by roots 0 and n */
+        edges[i][0] = i < ROOTS ? 0 : (rc_node)(i - ROOTS);
+        edges[i][1] = (rc_node)(ROOTS + i % ROOTS);
+    }
+    rc_graph graph = build(2 * ROOTS, (const rc_node(*)[2])edges, RC_COUNT(edges));
+    rc_owners owners;
+    assert_int_equal(rc_owners_find(&graph, (rc_roots){.named = ROOTS, .count = ROOTS}, &owners),
+                     RC_OK);
+    for (rc_node root = 1; root < ROOTS; root++) {
+        rc_node members[RC_MOST_SHARERS];
+        assert_int_equal(rc_owners_members(&owners, owners.of[ROOTS + root], members), 2);
+        assert_int_equal(members[1], root);
+    }
+    rc_owners_free(&owners);
+    rc_graph_free(&graph);
+}
+
 static void no_named_path_leads_through_a_library(void **state)
 {
     (void)state;
@@ -138,6 +160,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(owners_tell_names_groups_and_libraries_apart),
+        cmocka_unit_test(one_name_shares_with_more_others_than_joins_are_remembered),
         cmocka_unit_test(no_named_path_leads_through_a_library),
         cmocka_unit_test(a_descent_stops_where_the_weight_divides),
         cmocka_unit_test(a_ring_of_a_million_needs_no_recursion),
