@@ -21,16 +21,6 @@ bool rc_os_calloc_takes_memory(void)
     return false;
 }
 
-rc_reading rc_os_reserved_bytes(void)
-{
-    return RC_UNKNOWN;
-}
-
-void rc_os_gate_mappings(const char *library, rc_os_mapping_gate gate)
-{
-    (void)library, (void)gate;
-}
-
 uint64_t rc_os_lazily_freed_bytes(void)
 {
     return 0; /* malloc marks such pages as reusable, which takes them out of the footprint */

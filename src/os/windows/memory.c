@@ -122,16 +122,6 @@ bool rc_os_calloc_takes_memory(void)
 }
 
 /* Pages that an allocator has reset can't be told from others. */
-rc_reading rc_os_reserved_bytes(void)
-{
-    return RC_UNKNOWN;
-}
-
-void rc_os_gate_mappings(const char *library, rc_os_mapping_gate gate)
-{
-    (void)library, (void)gate;
-}
-
 uint64_t rc_os_lazily_freed_bytes(void)
 {
     return 0;

@@ -1,5 +1,7 @@
 #include "scopes.h"
 
+#include "os/os.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
