@@ -3,6 +3,7 @@
 #include "meter/host.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -42,9 +43,11 @@ static void freeing_gives_a_negative_delta_and_no_peak(void **state)
     assert_near((uint64_t)-host.delta_bytes, 50 * RC_MIB, host.tolerance_bytes + SLACK_BYTES);
 }
 
+static atomic_bool churning;
+
 static void *churn_scopes(void *unused)
 {
-    for (int i = 0; i < 2000; i++) {
+    while (churning) {
         rc_scope *scope;
         rc_measurement measured;
         if (rc_scope_begin(&scope) != RC_OK || rc_scope_end(scope, &measured) != RC_OK ||
@@ -65,6 +68,7 @@ static void other_threads_and_forks_hide_no_spike(void **state)
     (void)state;
     rc_scope *outer = begin();
     pthread_t threads[3];
+    churning = true;
     for (size_t i = 0; i < RC_COUNT(threads); i++)
         assert_int_equal(pthread_create(&threads[i], NULL, churn_scopes, NULL), 0);
     for (int round = 0; round < 10; round++) {
@@ -76,6 +80,7 @@ static void other_threads_and_forks_hide_no_spike(void **state)
         if (has_fork) /* it must not find the lock held */
             assert_child_passed(start_fork(finds_no_scope, NULL));
     }
+    churning = false;
     for (size_t i = 0; i < RC_COUNT(threads); i++)
         pthread_join(threads[i], NULL);
     end(outer);
