@@ -11,13 +11,21 @@
 /* A smaller array is not worth a collection. */
 #define LEAST_ARRAY_BYTES RC_MIB
 
+/* Objects up to this size come from arenas. Other requests so small only keep records, such as
+ * tracemalloc's of a pair, which would fail with them. */
+#define MOST_SMALL_BYTES 512
+
+/* A tuple of two, with the collector's header. */
+#define PAIR_BYTES (sizeof(PyTupleObject) + 3 * sizeof(void *))
+
 /* The hooks keep the context and the free() of what they wrap. So freeing costs nothing more, and
  * a thread that allocates while they are being swapped in gets a matching pair. */
-static PyMemAllocatorEx heap;
+static PyMemAllocatorEx heap, objects;
 static PyObjectArenaAllocator arenas;
 
 /* Without an arena, Python asks the C heap for the one object instead. That has to fail too. */
 static _Atomic uint64_t refused_thread;
+static _Atomic uint64_t spared_thread; /* whose next object is to fail in a pair's place */
 static bool heard_probe;
 static bool gates_zeros;
 
@@ -40,13 +48,38 @@ static bool follows_refused_arena(void)
     return true;
 }
 
+static void *refuse_once(void *context, size_t bytes)
+{
+    PyMem_SetAllocator(PYMEM_DOMAIN_OBJ, &objects);
+    return spared_thread == rc_os_thread_id() ? NULL : objects.malloc(context, bytes);
+}
+
+/* CPython crashes if it has made an iterator over a dict's items and can't get the pair that goes
+ * with it. The object after a pair is never that one, as the iterator would come between them. */
+static void refuse_next_object(void)
+{
+    spared_thread = rc_os_thread_id();
+    PyMemAllocatorEx current;
+    PyMem_GetAllocator(PYMEM_DOMAIN_OBJ, &current);
+    if (current.malloc == refuse_once)
+        return;
+    objects = current;
+    current.malloc = refuse_once;
+    PyMem_SetAllocator(PYMEM_DOMAIN_OBJ, &current);
+}
+
 static void *gated_malloc(void *context, size_t bytes)
 {
     if (bytes == PY_SSIZE_T_MAX) {
         heard_probe = true;
         return NULL;
     }
-    return !follows_refused_arena() && admits(bytes) ? heap.malloc(context, bytes) : NULL;
+    if (!follows_refused_arena())
+        return bytes <= MOST_SMALL_BYTES || admits(bytes) ? heap.malloc(context, bytes) : NULL;
+    if (bytes != PAIR_BYTES)
+        return NULL;
+    refuse_next_object();
+    return heap.malloc(context, bytes);
 }
 
 static void *gated_calloc(void *context, size_t count, size_t bytes)

@@ -310,19 +310,30 @@ def test_the_clean_up_after_a_stop_is_not_stopped_for_the_childrens_growth(guard
     assert guarded.has("cleaned") and "fewer worker processes" in reply.text
 
 
-def test_a_thread_that_runs_away_between_cells_leaves_the_kernel_alive(guarded):
-    guarded.run("""
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for _ in range(180): kept.append(np.ones(1 << 20))",
+        # CPython would crash if these pairs were refused.
+        "for i in range(len(slots)): (slots[i],) = dict(a=1).items()",
+    ],
+    ids=["arrays", "a dict's items"],
+)
+def test_a_thread_that_runs_away_between_cells_leaves_the_kernel_alive(guarded, loop):
+    done = Path(guarded.process.cwd(), "done")
+    done.unlink(missing_ok=True)
+    guarded.run(f"""
         import threading, time
-        kept, errors = [], []
+        kept, errors, slots = [], [], [0] * (16 << 20)
         def grow():
             time.sleep(0.3)
             try:
-                for _ in range(180): kept.append(np.ones(1 << 20))
-            except MemoryError as error: errors.append(1)
+                {loop}
+            except MemoryError: slots.clear(); errors.append(1)
             open('done', 'w').close()
         threading.Thread(target=grow).start()""")
-    done = Path(guarded.process.cwd(), "done")
     while not done.exists():
+        assert guarded.process.status() != "zombie"
         time.sleep(0.05)
     assert guarded["errors"] == [1] and overshoot(guarded) < 200 * MIB
 
