@@ -34,20 +34,23 @@ class Roots:
     those would seem held by native code; so they are in these lists and nowhere else.
     """
 
-    def __init__(
-        self, namespace: dict[str, Any], caller: FrameType | None, without: Collection[str]
-    ) -> None:
+    def __init__(self) -> None:
         self.groups: list[tuple[Any, ...]] = []
         self.namespaces: list[dict[Any, Any]] = []
-        self.cut: list[Any] = [namespace, vars(sys)]
+        self.cut: list[Any] = []
         self.in_frames: list[Any] = []
         self._labels: list[Root] = []
         self._module_names: list[str] = []
         self._module_starts: list[int] = []
         self.aliases: dict[str, str] = {}  # the user's name for each module that has one
+        self.named = 0
 
+    def gather(
+        self, namespace: dict[str, Any], caller: FrameType | None, without: Collection[str]
+    ) -> None:
+        """Call `release` even if this fails: CPython may leak `self` when it runs out of memory."""
         stash = _frontend.current().stash(namespace)
-        self.cut += stash.holders
+        self.cut += namespace, vars(sys), *stash.holders
         self._cut(namespace.get(PDB_VARIABLES))
         foreign = [(Root("frontend", "IPython"), tuple(stash.rest))]
         for name, value in namespace.copy().items():

@@ -108,8 +108,9 @@ class Survey:
         for inspector in self.inspectors:
             self._exit.enter_context(inspector.looking())
         special = [kind for inspector in self.inspectors for kind in inspector.types()]
-        roots = self.roots = Roots(self._namespace, self._caller, self._without)
+        roots = self.roots = Roots()
         try:
+            roots.gather(self._namespace, self._caller, self._without)
             roots.cut.append(self._held)
             roots.cut += (table for each in self.inspectors for table in each.weak_tables())
             self.heap = _core.Heap(

@@ -8,9 +8,12 @@ allocations.
 """
 
 import ctypes
+import faulthandler
 import gc
+import linecache
 import os
 import random
+import re
 import shutil
 import sys
 import traceback
@@ -25,6 +28,7 @@ REFUSED = object()
 
 class CHeap:
     errors = (MemoryError,)
+    excuses = None
 
     def __init__(self, path):
         library = ctypes.CDLL(path)
@@ -47,6 +51,13 @@ class CHeap:
 
 class PythonHeap:
     errors = (Exception,)  # CPython and its library turn some failures into other errors
+
+    @staticmethod
+    def excuses(crash):
+        """CPython 3.11 crashes in `iter(a_dict.items())` if it can't allocate the first pair."""
+        place = re.search(r'File "(.+)", line (\d+)', crash)
+        line = linecache.getline(place[1], int(place[2])) if place else ""
+        return "Segmentation fault" in crash and re.search(r"\bfor .+ in .+\.items\(\)", line)
 
     def __init__(self):
         import _testcapi
@@ -192,21 +203,24 @@ def restore():
     return action, check
 
 
-def in_fork(body):
-    """What `body` returns, which is a number."""
+def in_fork(body, excuses=None):
+    """What `body` returns, which is a number; 0 after a crash that is excused."""
     reader, writer = os.pipe()
     if not (pid := os.fork()):
         try:
+            faulthandler.enable(writer)
             os.write(writer, b"%d" % body())
         except BaseException:
             traceback.print_exc()
         os._exit(0)
     os.close(writer)
-    with open(reader, "rb") as answer:
-        number = answer.read()
-    assert os.waitpid(pid, 0)[1] == 0, "it crashed"
-    assert number, "the check failed"
-    return int(number)
+    with open(reader) as pipe:
+        answer = pipe.read()
+    if os.waitpid(pid, 0)[1] != 0:
+        assert excuses and excuses(answer), f"it crashed\n{answer}"
+        return 0
+    assert answer, "the check failed"
+    return int(answer)
 
 
 def main(scenario, heap_name, rounds):
@@ -239,7 +253,7 @@ def main(scenario, heap_name, rounds):
     for turn, start in enumerate(range(0, total, -(-total // int(rounds)))):
         stop = start + (BURST if turn % 4 == 3 else 1)
         try:
-            refusals += in_fork(lambda: attempt(start, stop))  # noqa: B023
+            refusals += in_fork(lambda: attempt(start, stop), heap.excuses)  # noqa: B023
         except AssertionError as error:
             print(f"allocations {start} to {stop - 1} of {total}: {error}", file=sys.stderr)
             failures += 1

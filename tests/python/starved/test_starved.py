@@ -51,7 +51,7 @@ def test_the_c_heap(scenario, c_heap, tmp_path):
 )
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_pythons_heap(scenario, tmp_path):
-    starve(scenario, "python", 200, tmp_path)
+    starve(scenario, "python", 3000, tmp_path)
 
 
 @pytest.mark.parametrize("allowed", range(4))
