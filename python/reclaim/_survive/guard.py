@@ -115,9 +115,13 @@ def guard(limit: int | str | None = "auto") -> Guard:
     `limit` is a size such as "8G", a percentage, "off", or "auto": all that the machine or the
     container has free, less a margin. It holds from now on, or in a `with` block until that ends.
     """
-    previous = _setting, _thread
-    apply(_parse(limit))
-    return Guard(previous)
+    previous, chosen = (_setting, _thread), _parse(limit)
+    try:
+        apply(chosen)
+        return Guard(previous)
+    except KeyboardInterrupt:  # no `with` block will put it back
+        apply(*previous)
+        raise
 
 
 @atexit.register
