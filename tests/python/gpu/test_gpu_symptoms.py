@@ -24,5 +24,6 @@ def test_each_symptom_gets_its_answer(kernel):
             if language == "ipython":
                 shown.append(kernel.run(text, fails="# raises" in text).text)
             elif language == "text":
-                assert_shows(shown[-1], text.replace("Simulated GPU", ""))
+                capped = text.replace(" of its ", " of the ")  # as a test gets 1 GiB of the device
+                assert_shows(shown[-1], capped.replace("Simulated GPU", ""))
     assert_shows("\n".join(shown), "reclaimed fits, saved checkpoint, trial ended")
