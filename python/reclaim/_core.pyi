@@ -4,6 +4,7 @@ from types import FrameType
 from typing import Any, Generic, NoReturn, TypeAlias, TypeVar
 
 _Key = TypeVar("_Key", str, int)
+_Method = TypeVar("_Method", bound=Callable[..., object])
 
 # A result's fields by name. "host" is a dict of fields too, and "gpus" has one for each ordinal.
 _Fields: TypeAlias = dict[str, Any]
@@ -79,6 +80,9 @@ class Bindings(Generic[_Key]):
 
 def item_addresses(source: dict[Any, Any], /) -> bytes:
     """The id of each key and of its value, as pointers."""
+
+def mended(mend: Callable[[Any], None], method: _Method, /) -> _Method:
+    """`method`, followed by `mend(self)` if it raises. It takes no keyword arguments."""
 
 # The guard
 

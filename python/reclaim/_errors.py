@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import numbers
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import TracebackType
+from typing import Any, TypeVar
 
 from reclaim import _core
+
+_Method = TypeVar("_Method", bound=Callable[..., object])
 
 
 class UsageError(ValueError):
@@ -43,6 +46,11 @@ def clear_frames(error: BaseException) -> None:
         pending += [current.__cause__, current.__context__]
         if isinstance(current, BaseExceptionGroup):
             pending += current.exceptions
+
+
+def mended_by(mend: Callable[[Any], None]) -> Callable[[_Method], _Method]:
+    """Calls `mend(self)` if the method raises, even for a Ctrl-C before its first line."""
+    return lambda method: _core.mended(mend, method)
 
 
 def whole_number(name: str, value: object) -> None:

@@ -36,6 +36,7 @@ int rc_ext_add_leaks(PyObject *module);
 int rc_ext_add_track(PyObject *module);
 int rc_ext_add_foreign(PyObject *module);
 int rc_ext_add_files(PyObject *module);
+int rc_ext_add_mended(PyObject *module);
 
 /* Raises the exception for a status other than RC_OK, and returns NULL. */
 PyObject *rc_ext_raise(rc_status status);

@@ -18,7 +18,7 @@ PyMODINIT_FUNC PyInit__core(void)
         rc_ext_add_units,    rc_ext_add_guard,     rc_ext_add_gate,    rc_ext_add_batch,
         rc_ext_add_timeline, rc_ext_add_store,     rc_ext_add_log,     rc_ext_add_leaks,
         rc_ext_add_track,    rc_ext_add_process,   rc_ext_add_foreign, rc_ext_add_frames,
-        rc_ext_add_files,    rc_ext_add_holdings,
+        rc_ext_add_files,    rc_ext_add_holdings,  rc_ext_add_mended,
     };
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < RC_COUNT(parts); i++)

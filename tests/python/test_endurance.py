@@ -78,6 +78,39 @@ def test_an_interrupt_anywhere_in_our_code(tmp_path, count=250):
     assert f"{count} of {count} in order" in done.stdout, done.stdout + done.stderr
 
 
+@pytest.mark.parametrize(
+    ("file", "statement"),
+    [
+        ("survey.py", "reclaim.top()"),
+        ("guard.py", "with reclaim.guard('4G'): pass"),
+        ("guard.py", "with used_before: pass"),
+    ],
+)
+def test_an_interrupt_leaves_the_settings_of_the_process_as_they_were(file, statement):
+    code = f"""
+        import gc, itertools, sys, reclaim
+        reclaim.guard("6G")
+        with reclaim.guard("5G") as used_before: pass
+        def settings():
+            return gc.isenabled(), sys.getswitchinterval(), reclaim._survive.guard.limit_bytes()
+        def interrupt(frame, event, argument):
+            if event in ("call", "c_return") and frame.f_code.co_filename.endswith({file!r}):
+                if next(seen) == moment: raise KeyboardInterrupt
+        before = settings()
+        for moment in itertools.count():
+            seen = itertools.count()
+            try:
+                sys.setprofile(interrupt)
+                {statement}
+                sys.setprofile(None)
+                break
+            except KeyboardInterrupt:
+                assert settings() == before, (moment, settings())
+        print(moment)
+    """
+    assert int(python(code)) > 5
+
+
 @pytest.mark.parametrize("method", ["counted", "sampled"])
 def test_scopes_on_many_threads_while_the_process_forks(method, tmp_path):
     code = """

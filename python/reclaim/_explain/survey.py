@@ -11,7 +11,7 @@ from types import FrameType, TracebackType
 from typing import Any
 
 from reclaim import _core, _frontend, frameworks
-from reclaim._errors import clear_frames
+from reclaim._errors import clear_frames, mended_by
 from reclaim._explain.calls import locals_of
 from reclaim._explain.roots import Root, Roots
 from reclaim._explain.spelling import Step, is_identifier, join, next_step, type_name
@@ -81,9 +81,7 @@ class Survey:
             raise
         return self
 
-    def __exit__(
-        self, kind: object, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def _close(self) -> None:
         self._caller = None
         try:  # not left to the stack, whose own work needs memory
             if self._is_open:
@@ -94,6 +92,12 @@ class Survey:
                 sys.setswitchinterval(self._interval)
             if self._collecting:
                 gc.enable()
+
+    @mended_by(_close)
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._close()
         if error is not None:  # or our frames would hold the user's objects, after a Ctrl-C
             clear_frames(error)
 

@@ -9,7 +9,7 @@ from types import TracebackType
 from typing import Literal
 
 from reclaim import _core, _sizes, frameworks
-from reclaim._errors import UsageError
+from reclaim._errors import UsageError, mended_by
 from reclaim._oom import last_error
 from reclaim._results import Result
 from reclaim._survive import stop, wording
@@ -88,12 +88,18 @@ class Guard(Result):
         self.limit: int | None = self._state["limit"] if self._state else None
         self.use: int | None = self._state["use"] if self._state else None
 
+    def _undo(self) -> None:
+        if _setting in (self._setting, self._previous[0]):  # either, if apply() was cut short
+            apply(*self._previous)
+
+    @mended_by(_undo)
     def __enter__(self) -> Guard:
         if _setting != self._setting:  # it is being used again
             self._previous = _setting, _thread
             apply(self._setting)
         return self
 
+    @mended_by(_undo)
     def __exit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
