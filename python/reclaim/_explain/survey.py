@@ -77,7 +77,8 @@ class Survey:
         try:
             self._walk()
         except BaseException as error:
-            self.__exit__(None, error, None)
+            self._close()
+            clear_frames(error)
             raise
         return self
 
