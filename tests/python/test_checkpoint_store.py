@@ -168,7 +168,7 @@ def uncache(paths):
 
 def is_cached(path):
     with path.open("rb") as file, contextlib.suppress(BlockingIOError):
-        return os.preadv(file.fileno(), [bytearray(1)], 0, os.RWF_NOWAIT) == 1
+        return os.preadv(file.fileno(), [bytearray(1)], 0, 8) == 1  # RWF_NOWAIT, which os may lack
     return False
 
 

@@ -56,6 +56,7 @@ CASES = {
     "m(torch.ones(2000)).sum().backward()\nx.step()",
     "weights in a mapped file": """
         torch.save([torch.ones(10**7), torch.ones(10**7)], 'weights')
+        gc.collect()  # PyTorch 2.9 leaves what it has saved in a cycle
         x = [part.add_(1) for part in torch.load('weights', mmap=True)]
     """,
     "a traced model": "x = torch.jit.trace(nn.Linear(4000, 4000), torch.ones(4000))",
