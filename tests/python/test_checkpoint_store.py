@@ -168,7 +168,7 @@ def uncache(paths):
 
 def is_cached(path):
     with path.open("rb") as file, contextlib.suppress(BlockingIOError):
-        return os.preadv(file.fileno(), [bytearray(1)], 0, 8) == 1  # RWF_NOWAIT, which os may lack
+        return os.preadv(file.fileno(), [bytearray(1)], 0, os.RWF_NOWAIT) == 1
     return False
 
 
@@ -187,6 +187,8 @@ def test_a_large_one_is_read_past_the_cache_and_still_checked(store):
     kind = subprocess.check_output(["stat", "-f", "-c", "%T", store], text=True).strip()
     if kind not in ("ext2/ext3", "xfs") or not can_have_huge_pages():
         pytest.skip(f"this takes huge pages and a local disk, and the folder is on {kind}")
+    if not hasattr(os, "RWF_NOWAIT"):
+        pytest.skip("this build of Python can't ask what is in the cache")
     assert sum(map(is_cached, chunks(store))) < len(chunks(store)) / 2
 
 
